@@ -1,0 +1,257 @@
+//! The nodes of a graph. The shape of these types is the grammar.
+
+/// The lanes of a warp, and so of a slice.
+pub const LANES: usize = 32;
+
+/// A whole graph, from `input` to its schedule.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Graph {
+    /// `dense(b)`: entries become masked b×b cells, and every later node counts cells.
+    pub dense: Option<u32>,
+    pub part: Part,
+    pub schedule: Schedule,
+}
+
+/// A set of rows, or of pieces of rows, that is divided further or given its own procedure.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Part {
+    pub sort: Option<Sort>,
+    pub then: PartStep,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum PartStep {
+    RowDiv(Classes, Branches<Part>),
+    ColDiv(Stripes, Branches<Part>),
+    Compress(Compressed),
+}
+
+/// What follows `compress`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Compressed {
+    pub pad: Option<Pad>,
+    pub block: Option<Block>,
+    pub body: Body,
+}
+
+/// How the rows of one thread block, or of a part with no block node, are given to warps and lanes.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Body {
+    pub sort: Option<Sort>,
+    pub then: BodyStep,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum BodyStep {
+    RowDiv(Classes, Branches<Body>),
+    Leaf(Leaf),
+}
+
+/// The end of a branch.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Leaf {
+    pub warp: Option<Warp>,
+    pub thread: Option<Thread>,
+    pub storage: Storage,
+}
+
+/// `{0: …, 2: …}`. The keys rise from 0, and a branch takes every class or kind from its key up to the next.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Branches<T>(pub Vec<(u32, T)>);
+
+impl<T> Branches<T> {
+    /// The branch that takes a length class or a kind of stripe.
+    pub fn of(&self, class: u32) -> &T {
+        &self.0[self.0.partition_point(|&(key, _)| key <= class) - 1].1
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &T> {
+        self.0.iter().map(|(_, branch)| branch)
+    }
+}
+
+/// `sort(step=1,window=8192)`: a coarse, stable sort by length, longest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Sort {
+    pub step: u32,
+    /// Sorts only within runs of this many rows, which keeps x local.
+    pub window: Option<u32>,
+}
+
+/// `row-div(lowest=8,highest=256,rate=2)`: length classes start at 0, `lowest`, `lowest·rate`… and `highest`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Classes {
+    pub lowest: u32,
+    pub highest: u32,
+    pub rate: u32,
+}
+
+/// The strategies of `col-div`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Stripes {
+    /// `col-div(width=n)`: stripes of n columns, all of kind 0.
+    Width(u32),
+    /// `col-div(entries=n)`: a stripe takes columns until it has n entries. All are of kind 0.
+    Entries(u32),
+    /// `col-div(hot=n,stripes=k)`: k stripes of the n most used columns each (kind 0), and the rest (kind 1).
+    Hot { columns: u32, stripes: u32 },
+}
+
+/// `pad(multiple=4,length=2)`: masked rows of `length` entries, until the row count is a multiple.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Pad {
+    pub multiple: u32,
+    pub length: u32,
+}
+
+/// The work of one thread block.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Block {
+    pub cut: BlockCut,
+    /// `stage-x(n)`: the block copies its x to shared memory, and is split until it touches at most n columns.
+    pub stage_x: Option<u32>,
+    /// `col-order(n)`: the block keeps the sums of at most n rows in shared memory and reads its entries by column.
+    pub col_order: Option<u32>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum BlockCut {
+    /// `block-rows(n)`
+    Rows(u32),
+    /// `block-nnz(n)`
+    Nnz(u32),
+    /// `block-cols(n)`
+    Cols(u32),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Warp {
+    /// `warp-rows(n)`
+    Rows(u32),
+    /// `warp-cols(n)`
+    Cols(u32),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Thread {
+    /// `thread-row`
+    Row,
+    /// `thread-cols(n)`
+    Cols(u32),
+    /// `thread-nnz(4)`, `thread-nnz(4,strided,whole)`
+    Nnz {
+        entries: u32,
+        /// A lane's entries lie 32 apart, not side by side.
+        strided: bool,
+        /// A slice ends early rather than cut a row that would fit the next one.
+        whole: bool,
+    },
+}
+
+/// How a branch's columns and values are stored. It changes bytes, never results.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Storage {
+    /// Each slice takes the first of these that accepts it, or else 32-bit columns.
+    pub cols: Vec<ColCodec>,
+    /// With none, values are stored as they are.
+    pub vals: Option<ValCodec>,
+    /// `even-steps`: every slice is padded to the longest, so that its place follows from its number.
+    pub even_steps: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ColCodec {
+    /// `cols16`: 16 bits from a base for each slice.
+    Bits16,
+    /// `cols8`: 8 bits from a base for each step.
+    Bits8,
+    /// `diagonals(fill=80)`: a step is one diagonal with a lane mask. Needs one lane a row.
+    /// It takes a slice whose plain steps are at least `fill` percent of its diagonals.
+    Diagonals { fill: u32 },
+    /// `bitmap(fill=80)`: a step is 32 adjacent columns with a lane mask. Needs one warp a row.
+    Bitmap { fill: u32 },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ValCodec {
+    /// `constant`: all values are the same.
+    Constant,
+    /// `dictionary`: 8- or 16-bit codes into a table of the distinct values.
+    Dictionary,
+    /// `narrow`: the narrowest type that holds every value exactly.
+    Narrow,
+}
+
+/// How the work reaches the device: `fused(block=256,unroll=4)`, `streams(…)` or `queue(…)`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Schedule {
+    pub kind: ScheduleKind,
+    /// Threads in a block.
+    pub block: u32,
+    /// Steps that a lane loads before it uses the first.
+    pub unroll: u32,
+    /// Blocks that must fit one multiprocessor together, which caps the registers of a thread.
+    pub resident: Option<u32>,
+    pub load: Load,
+    pub join: Join,
+    pub tiles: TileOrder,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ScheduleKind {
+    /// A kernel for each procedure, on concurrent streams.
+    Streams,
+    /// One launch. With `grid=n`, at most n blocks stride over the tasks.
+    Fused { grid: Option<u32> },
+    /// At most `grid` persistent blocks drain a queue for each procedure, from the first or, `staggered`, their own.
+    Queue { grid: u32, staggered: bool },
+}
+
+/// `load=cached|stream`: whether the matrix should stay in the caches between products.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Load {
+    #[default]
+    Cached,
+    Stream,
+}
+
+/// `join=slots|atomics`: how a row that several blocks write is put together.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Join {
+    /// Each writer fills a slot, and the last to arrive adds them in a fixed order.
+    #[default]
+    Slots,
+    /// Writers add to y, after a launch that prepares those rows.
+    Atomics,
+}
+
+/// `tiles=cut|row|morton`: the order of a procedure's blocks.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum TileOrder {
+    /// As they were cut: stripe after stripe.
+    #[default]
+    Cut,
+    Row,
+    Morton,
+}
+
+impl Default for Schedule {
+    fn default() -> Self {
+        Self {
+            kind: ScheduleKind::Fused { grid: None },
+            block: 256,
+            unroll: 4,
+            resident: None,
+            load: Load::default(),
+            join: Join::default(),
+            tiles: TileOrder::default(),
+        }
+    }
+}
+
+impl Schedule {
+    /// The warps of one block.
+    pub fn warps(&self) -> usize {
+        self.block as usize / LANES
+    }
+}
