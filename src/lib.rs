@@ -1,7 +1,12 @@
 //! An autotuner for the sparse matrix-vector product y = A·x.
 #![allow(dead_code, unused_imports)] // until the command line joins the modules
 
+mod cli;
 mod codegen;
+mod files;
 mod graph;
 mod layout;
 mod matrix;
+
+#[doc(hidden)]
+pub use cli::command_line;

@@ -1,0 +1,90 @@
+//! Where results go: standard output, or a file that is replaced atomically.
+
+use std::fmt::Display;
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use serde::Serialize;
+
+use crate::files;
+
+/// Prints a result and a line end. Unlike `println!`, it returns an error when the reader has gone.
+pub fn print(result: impl Display) -> Result<()> {
+    Ok(writeln!(io::stdout().lock(), "{result}")?)
+}
+
+/// Prints a note for the user on standard error.
+pub fn note(note: impl Display) {
+    // A note that nobody can read is no reason to stop.
+    let _ = writeln!(io::stderr().lock(), "{note}");
+}
+
+/// The value of an option such as `--json FILE|-`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Sink {
+    Stdout,
+    File(PathBuf),
+}
+
+impl From<&std::ffi::OsStr> for Sink {
+    fn from(argument: &std::ffi::OsStr) -> Self {
+        if argument == "-" { Self::Stdout } else { Self::File(argument.into()) }
+    }
+}
+
+impl Sink {
+    /// Fails now, and not after a long job, if the file could not be written.
+    pub fn check(&self) -> Result<()> {
+        let Self::File(path) = self else { return Ok(()) };
+        ensure!(!path.is_dir(), "{}: it is a folder", cannot_write(path));
+        if !path.exists() || path.is_file() {
+            tempfile::tempfile_in(files::folder_of(path)).with_context(|| cannot_write(path))?;
+        }
+        Ok(())
+    }
+
+    pub fn write(&self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+        match self {
+            Self::Stdout => {
+                let mut stdout = BufWriter::new(io::stdout().lock());
+                Ok(write(&mut stdout).and_then(|()| stdout.flush())?)
+            }
+            Self::File(path) => files::replace_with(path, write).with_context(|| cannot_write(path)),
+        }
+    }
+
+    pub fn write_json(&self, value: &impl Serialize) -> Result<()> {
+        self.write(|out| {
+            serde_json::to_writer_pretty(&mut *out, value)?;
+            writeln!(out)
+        })
+    }
+}
+
+fn cannot_write(path: &Path) -> String {
+    format!("cannot write {}", path.display())
+}
+
+/// `--json FILE|-`, for every command that has a result.
+#[derive(Debug, clap::Args)]
+pub struct Json {
+    /// Write the result as JSON; with `-`, to standard output in place of the text
+    #[arg(long, value_name = "FILE|-")]
+    json: Option<Sink>,
+}
+
+impl Json {
+    /// See [`Sink::check`].
+    pub fn check(&self) -> Result<()> {
+        self.json.as_ref().map_or(Ok(()), Sink::check)
+    }
+
+    /// Writes the JSON if it was asked for, and prints `text` unless the JSON has taken standard output.
+    pub fn deliver(&self, value: &impl Serialize, text: impl Display) -> Result<()> {
+        if let Some(sink) = &self.json {
+            sink.write_json(value)?;
+        }
+        if self.json == Some(Sink::Stdout) { Ok(()) } else { print(text) }
+    }
+}
