@@ -7,6 +7,7 @@ mod files;
 mod graph;
 mod layout;
 mod matrix;
+mod read;
 
 #[doc(hidden)]
 pub use cli::command_line;

@@ -2,6 +2,7 @@
 
 mod exit;
 mod output;
+mod source;
 
 use std::process::ExitCode;
 

@@ -1,9 +1,17 @@
 //! A sparse matrix in CSR form, and the serial product that every other product is checked against.
 
+mod any;
+mod features;
+mod fingerprint;
+mod random;
 mod scalar;
 
 use std::ops::Range;
 
+pub(crate) use any::dispatch;
+pub use any::{AnyMatrix, Precision};
+pub use features::{Features, MANY_VALUES};
+pub use random::fill_random;
 pub use scalar::{Scalar, ScalarKind};
 
 /// Rows and columns stay below this, so that an index fits an `i32` and leaves room for marks.
@@ -88,6 +96,11 @@ impl<T: Scalar> Matrix<T> {
     pub fn row(&self, row: usize) -> impl Iterator<Item = (usize, T)> + '_ {
         let pattern = self.pattern();
         pattern.row(row).map(move |entry| (pattern.columns[entry] as usize, self.values()[entry]))
+    }
+
+    /// Aᵀ. Complex values are not conjugated.
+    pub fn transpose(&self) -> Self {
+        Self(self.0.transpose_view().to_csr())
     }
 
     /// The reference product: one plain loop over the entries.

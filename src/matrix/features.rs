@@ -1,0 +1,240 @@
+//! A few numbers that say which kernels are likely to suit a matrix.
+//!
+//! Row statistics and value counts are exact. Whatever needs sorting is taken from a fixed sample on large matrices.
+
+use std::ops::Range;
+
+use num_complex::Complex32;
+use rayon::prelude::*;
+use rustc_hash::FxHashSet;
+use serde::{Deserialize, Serialize};
+
+use super::{Matrix, Pattern, Scalar};
+
+/// Rows in a group: one for each lane of a warp.
+const GROUP: usize = 32;
+/// About how many entries a sampled feature looks at.
+const SAMPLE: usize = 1 << 18;
+/// One more than a 16-bit dictionary holds.
+pub const MANY_VALUES: usize = (1 << 16) + 1;
+
+/// Every field but the histogram is one number, so that a strategy file can use it as a variable.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+pub struct Features {
+    pub rows: usize,
+    pub cols: usize,
+    pub nnz: usize,
+    pub empty_rows: usize,
+    pub mean_row: f64,
+    pub longest_row: usize,
+    /// The standard deviation of the row lengths over their mean.
+    pub row_spread: f64,
+    /// How many rows have 0, 1, 2–3, 4–7… entries, up to the longest row.
+    pub row_histogram: Vec<usize>,
+    /// The greatest distance of an entry from the main diagonal.
+    pub bandwidth: usize,
+    /// The share of 32-row groups whose columns span less than 65,536.
+    pub local_share: f64,
+    /// How full the diagonals are that a 32-row group touches: 1 for a band, 1/32 for scattered entries.
+    pub diagonal_fill: f64,
+    /// The side of the dense cells, up to 8, that store the matrix in the fewest bytes; 1 if none saves any.
+    pub cell: usize,
+    /// How full those cells are.
+    pub cell_fill: f64,
+    /// The share of the entries that lie in the 1% most used columns.
+    pub hot_share: f64,
+    /// How many different values there are, counting no further than 65,537.
+    pub distinct_values: usize,
+    /// 1 if the values are double precision and single precision holds them all exactly, else 0.
+    pub narrow_values: u8,
+}
+
+impl Features {
+    pub fn of<T: Scalar>(matrix: &Matrix<T>) -> Self {
+        let is_single = |value: &T| Complex32::narrow(value.widen()).widen() == value.widen();
+        let narrow = T::KIND.epsilon() == f64::EPSILON && matrix.values().par_iter().all(is_single);
+        Self {
+            distinct_values: distinct_values(matrix.values()),
+            narrow_values: narrow.into(),
+            ..Self::of_pattern(matrix.pattern(), T::KIND.bytes())
+        }
+    }
+
+    fn of_pattern(a: Pattern, value_bytes: usize) -> Self {
+        let rows = (0..a.rows()).into_par_iter().fold(Rows::new, |rows, row| rows.with(a, row));
+        let rows = rows.reduce(Rows::new, Rows::merge);
+        let mean_row = ratio(a.nnz(), a.rows());
+        let variance = rows.squares / a.rows().max(1) as f64 - mean_row * mean_row;
+        let (cell, cell_fill) = best_cell(a, value_bytes);
+        Self {
+            rows: a.rows(),
+            cols: a.cols,
+            nnz: a.nnz(),
+            empty_rows: rows.histogram[0],
+            mean_row,
+            longest_row: rows.longest,
+            row_spread: if variance > 0.0 { variance.sqrt() / mean_row } else { 0.0 },
+            row_histogram: rows.histogram[..=bin(rows.longest)].to_vec(),
+            bandwidth: rows.bandwidth,
+            local_share: local_share(a),
+            diagonal_fill: entries_per_key(a, GROUP, |row, col| col.wrapping_sub(row)) / GROUP as f64,
+            cell,
+            cell_fill,
+            hot_share: hot_share(a),
+            ..Self::default()
+        }
+    }
+}
+
+/// What one pass over the rows gathers.
+struct Rows {
+    histogram: [usize; 32],
+    squares: f64,
+    longest: usize,
+    bandwidth: usize,
+}
+
+impl Rows {
+    fn new() -> Self {
+        Self { histogram: [0; 32], squares: 0.0, longest: 0, bandwidth: 0 }
+    }
+
+    fn with(mut self, a: Pattern, row: usize) -> Self {
+        let length = a.row(row).len();
+        self.histogram[bin(length)] += 1;
+        self.squares += (length * length) as f64;
+        self.longest = self.longest.max(length);
+        self.bandwidth = ends(a, row).map(|col| col.abs_diff(row)).fold(self.bandwidth, usize::max);
+        self
+    }
+
+    fn merge(self, other: Self) -> Self {
+        Self {
+            histogram: std::array::from_fn(|bin| self.histogram[bin] + other.histogram[bin]),
+            squares: self.squares + other.squares,
+            longest: self.longest.max(other.longest),
+            bandwidth: self.bandwidth.max(other.bandwidth),
+        }
+    }
+}
+
+fn bin(length: usize) -> usize {
+    (usize::BITS - length.leading_zeros()) as usize
+}
+
+fn ratio(part: usize, whole: usize) -> f64 {
+    part as f64 / whole.max(1) as f64
+}
+
+/// The first and last column of a row.
+fn ends(a: Pattern<'_>, row: usize) -> impl Iterator<Item = usize> {
+    let columns = &a.columns[a.row(row)];
+    columns.first().into_iter().chain(columns.last()).map(|&col| col as usize)
+}
+
+/// One index from each of `count` equal stretches of `0..all`, placed irregularly so as to follow no period of the matrix.
+fn sample(all: usize, count: usize, salt: usize) -> impl IndexedParallelIterator<Item = usize> {
+    let count = count.min(all);
+    (0..count).into_par_iter().map(move |i| {
+        let (start, end) = (i * all / count, (i + 1) * all / count);
+        start + ((2 * i + salt).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 24) % (end - start)
+    })
+}
+
+/// Groups of `height` rows that together hold about [`SAMPLE`] entries.
+fn sample_groups(a: Pattern<'_>, height: usize) -> impl ParallelIterator<Item = Range<usize>> {
+    let groups = a.rows().div_ceil(height);
+    let count = (groups * SAMPLE / a.nnz().max(1)).clamp(4, SAMPLE / height);
+    sample(groups, count, 0).map(move |group| group * height..a.rows().min((group + 1) * height))
+}
+
+fn local_share(a: Pattern) -> f64 {
+    let span = |rows: Range<usize>| itertools::Itertools::minmax(rows.flat_map(|row| ends(a, row))).into_option();
+    let local: Vec<bool> = sample_groups(a, GROUP).filter_map(span).map(|(low, high)| high - low < 1 << 16).collect();
+    ratio(local.iter().filter(|&&local| local).count(), local.len())
+}
+
+/// How many entries of a group of `height` rows share one `key(row, column)`, on average.
+fn entries_per_key(a: Pattern, height: usize, key: impl Fn(u32, u32) -> u32 + Sync) -> f64 {
+    let count = |keys: &mut Vec<u32>, rows: Range<usize>| {
+        keys.clear();
+        rows.for_each(|row| keys.extend(a.columns[a.row(row)].iter().map(|&col| key(row as u32, col))));
+        keys.sort(); // merges the rows' sorted runs
+        (keys.len(), keys.chunk_by(|a, b| a == b).count())
+    };
+    let counts = sample_groups(a, height).map_init(Vec::new, count);
+    let (entries, keys) = counts.reduce(|| (0, 0), |a, b| (a.0 + b.0, a.1 + b.1));
+    ratio(entries, keys)
+}
+
+fn best_cell(a: Pattern, value_bytes: usize) -> (usize, f64) {
+    let bytes_per_entry = |(side, fill): (usize, f64)| (value_bytes as f64 + ratio(4, side * side)) / fill;
+    let fill = |side: usize| entries_per_key(a, side, |_, col| col / side as u32) / (side * side) as f64;
+    let cells = (2..=8).map(|side| (side, fill(side)));
+    cells.fold((1, 1.0), |best, cell| if bytes_per_entry(cell) < bytes_per_entry(best) { cell } else { best })
+}
+
+/// Picks the hot columns from one sample and weighs them on another: a sample flatters its own favourites.
+fn hot_share(a: Pattern) -> f64 {
+    let columns = |salt| sample(a.nnz(), 2 * SAMPLE, salt).map(|entry| a.columns[entry]);
+    let mut seen: Vec<u32> = columns(0).collect();
+    seen.par_sort_unstable();
+    let mut uses: Vec<&[u32]> = seen.chunk_by(|a, b| a == b).collect();
+    uses.par_sort_by_key(|uses| std::cmp::Reverse(uses.len()));
+    let hot: FxHashSet<u32> = uses.iter().take(a.cols.div_ceil(100)).map(|uses| uses[0]).collect();
+    ratio(columns(1).filter(|col| hot.contains(col)).count(), seen.len())
+}
+
+fn distinct_values<T: Scalar>(values: &[T]) -> usize {
+    type Set = FxHashSet<[u64; 2]>;
+    let few = |set: Set| (set.len() < MANY_VALUES).then_some(set);
+    let add = |mut set: Set, values: &[T]| {
+        for value in values {
+            set.insert(bytemuck::cast(value.widen()));
+        }
+        few(set)
+    };
+    let join = |mut set: Set, other: Set| {
+        set.extend(other);
+        few(set)
+    };
+    let sets = values.par_chunks(MANY_VALUES).try_fold(Set::default, add);
+    sets.try_reduce(Set::default, join).map_or(MANY_VALUES, |set| set.len())
+}
+
+#[cfg(test)]
+mod tests {
+    use itertools::iproduct;
+
+    use super::*;
+
+    #[test]
+    fn dense_cells_on_the_diagonal_are_found() {
+        let cells = iproduct!(0..64, 0..3, 0..3).map(|(cell, i, j)| (3 * cell + i, 3 * cell + j, (i + j) as f64));
+        let f = Features::of(&Matrix::from_triplets((192, 192), cells));
+        assert_eq!((f.cell, f.cell_fill, f.bandwidth, f.row_spread), (3, 1.0, 2, 0.0));
+        assert_eq!((f.distinct_values, f.narrow_values, f.diagonal_fill), (5, 1, 0.6));
+        assert_eq!(f.row_histogram, [0, 0, 192]);
+    }
+
+    #[test]
+    fn a_hot_column_and_a_far_one_are_found() {
+        let entries = (0..64).map(|row| (row, 0, 0.1)).chain([(0, 99_999, 0.1)]);
+        let f = Features::of(&Matrix::from_triplets((65, 100_000), entries));
+        assert_eq!((f.hot_share, f.local_share, f.empty_rows, f.longest_row), (1.0, 0.5, 1, 2));
+        assert_eq!((f.cell, f.distinct_values, f.narrow_values), (1, 1, 0));
+    }
+
+    #[test]
+    fn values_are_counted_only_so_far() {
+        let values: Vec<f64> = (0..100_000).map(f64::from).collect();
+        assert_eq!(distinct_values(&values), MANY_VALUES);
+        assert_eq!(distinct_values(&values[..1 << 16]), 1 << 16);
+    }
+
+    #[test]
+    fn an_empty_matrix_has_finite_features() {
+        let f = Features::of(&Matrix::<f32>::from_triplets((0, 0), []));
+        assert_eq!(f, Features { row_histogram: vec![0], cell: 1, cell_fill: 1.0, ..Features::default() });
+    }
+}
