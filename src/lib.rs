@@ -1,12 +1,14 @@
 //! An autotuner for the sparse matrix-vector product y = A·x.
 #![allow(dead_code, unused_imports)] // until the command line joins the modules
 
+mod backend;
 mod cli;
 mod codegen;
 mod files;
 mod graph;
 mod layout;
 mod matrix;
+mod measure;
 mod read;
 
 #[doc(hidden)]

@@ -1,0 +1,199 @@
+//! Check, time, stop: one harness for candidates and baselines on every back end.
+
+mod reference;
+mod samples;
+#[cfg(test)]
+mod tests;
+
+use std::cell::{Cell, RefCell};
+
+pub use reference::{Reference, Wrong};
+use samples::{Rule, Summary, clearly_slower};
+
+use crate::backend::{Backend, CacheMode, DeviceError, Product};
+use crate::matrix::{Matrix, Scalar};
+
+/// A race must only order the candidates.
+const RACE: Rule = Rule { least: 3, most: 9, precision: 0.005, patience_us: 3e3 };
+/// The final figures are reported, and compared between runs.
+const FINAL: Rule = Rule { least: 12, most: 60, precision: 0.001, patience_us: 60e3 };
+/// The samples that a product takes before it is the next one's turn.
+const TURN: usize = 3;
+/// A spread past this is not what an undisturbed device gives.
+const NOISY: f64 = 0.05;
+
+/// The checked time of one product.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Measurement {
+    /// The median over the samples.
+    pub time_us: f64,
+    /// The interquartile range of the samples, as a share of the median.
+    pub spread: f64,
+    pub samples: usize,
+    /// The largest error of a row, as a share of its Σ|a·x|.
+    pub max_error: f64,
+}
+
+impl Measurement {
+    fn new(samples: &[f64], max_error: f64) -> Self {
+        let Summary { median, spread } = Summary::of(samples);
+        Self { time_us: median, spread, samples: samples.len(), max_error }
+    }
+}
+
+/// Why a product has no time.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum Failure {
+    #[error(transparent)]
+    Wrong(#[from] Wrong),
+    #[error(transparent)]
+    Device(#[from] DeviceError),
+}
+
+/// Measures the products of one back end. While it lives, nothing else may set that back end's x.
+pub struct Harness<'a, T> {
+    backend: &'a dyn Backend<T>,
+    cache: CacheMode,
+    references: [Reference<'a, T>; 2],
+    /// The reference whose x the back end holds.
+    current: Cell<usize>,
+    y: RefCell<Vec<T>>,
+    /// The products in a batch. The first product to be timed settles it for all, so that times compare.
+    batch: Cell<Option<usize>>,
+}
+
+impl<'a, T: Scalar> Harness<'a, T> {
+    pub fn new(
+        backend: &'a dyn Backend<T>,
+        matrix: &'a Matrix<T>,
+        cache: CacheMode,
+        seed: u64,
+    ) -> Result<Self, DeviceError> {
+        let references = [seed, !seed].map(|seed| Reference::new(matrix, seed));
+        backend.set_x(&references[0].x)?;
+        let y = RefCell::new(vec![T::zero(); matrix.rows()]);
+        Ok(Self { backend, cache, references, current: Cell::new(0), y, batch: Cell::new(None) })
+    }
+
+    /// Checks a product and times it briefly. One that is clearly slower than `rival_us` is let go at once;
+    /// any other is checked again afterwards, with another x.
+    pub fn race(&self, product: &mut dyn Product, rival_us: Option<f64>) -> Result<Measurement, Failure> {
+        let before = self.check(product)?;
+        let products = match self.batch.get() {
+            Some(products) => products,
+            None => self.batch_for(product.time(1, 2, self.cache)?[1], 400.0),
+        };
+        self.batch.set(Some(products));
+        let mut samples = Vec::new();
+        while !RACE.is_met(&samples, products) {
+            samples.extend(product.time(products, if samples.is_empty() { 2 } else { TURN }, self.cache)?);
+            if rival_us.is_some_and(|rival_us| clearly_slower(&samples, rival_us)) {
+                return Ok(Measurement::new(&samples, before));
+            }
+        }
+        self.change_x()?;
+        Ok(Measurement::new(&samples, before.max(self.check(product)?)))
+    }
+
+    /// Measures products afresh and in turns, so that a drift of the device reaches all alike.
+    /// All have the same number of products in a batch. The outer error is a fatal one.
+    pub fn finals(&self, products: &mut [&mut dyn Product]) -> Result<Vec<Result<Measurement, Failure>>, DeviceError> {
+        let mut entries: Vec<_> = products.iter_mut().map(|product| Entry::new(&mut **product)).collect();
+        let mut fastest_us = f64::INFINITY;
+        for entry in &mut entries {
+            entry.step(|product, tally| {
+                tally.max_error = self.check(product)?;
+                fastest_us = fastest_us.min(product.time(1, 2, self.cache)?[1]);
+                Ok(())
+            })?;
+        }
+        let batch = self.batch_for(fastest_us, 2000.0);
+        while entries.iter().any(|entry| entry.wants_more(batch)) {
+            for entry in entries.iter_mut().filter(|entry| entry.wants_more(batch)) {
+                entry.step(|product, tally| {
+                    // The first batch of a turn only takes the caches back from the product before.
+                    tally.samples.extend(&product.time(batch, 1 + TURN, self.cache)?[1..]);
+                    Ok(())
+                })?;
+            }
+        }
+        self.change_x()?;
+        for entry in &mut entries {
+            entry.step(|product, tally| {
+                tally.max_error = tally.max_error.max(self.check(product)?);
+                Ok(())
+            })?;
+        }
+        Ok(entries.into_iter().map(Entry::finish).collect())
+    }
+
+    /// Says why these final measurements may be off, if the device was shared or its times were unsteady.
+    pub fn warning(&self, measurements: &[Measurement]) -> Option<String> {
+        let spread = measurements.iter().map(|measurement| measurement.spread).fold(0.0, f64::max);
+        let noise = || format!("times spread by {:.0}%: the device may be busy or throttled", 100.0 * spread);
+        self.backend.contention().or_else(|| (spread > NOISY).then(noise))
+    }
+
+    /// Runs one product into a y full of NaN, and gives its largest error.
+    fn check(&self, product: &mut dyn Product) -> Result<f64, Failure> {
+        let mut y = self.y.borrow_mut();
+        self.backend.poison_y()?;
+        product.apply()?;
+        self.backend.read_y(&mut y)?;
+        Ok(self.references[self.current.get()].compare(&y)?)
+    }
+
+    fn change_x(&self) -> Result<(), DeviceError> {
+        self.current.set(1 - self.current.get());
+        self.backend.set_x(&self.references[self.current.get()].x)
+    }
+
+    /// The products that fill a batch of about `batch_us`, so that the gap between two batches does not count.
+    fn batch_for(&self, product_us: f64, batch_us: f64) -> usize {
+        let most = match self.cache {
+            CacheMode::Hot => 100,
+            CacheMode::Cold => 10, // an eviction takes far longer than a small product
+        };
+        ((batch_us / product_us).ceil() as usize).clamp(1, most)
+    }
+}
+
+/// A product in the finals, with what is known of it so far.
+struct Entry<'a> {
+    product: &'a mut dyn Product,
+    tally: Result<Tally, Failure>,
+}
+
+#[derive(Default)]
+struct Tally {
+    samples: Vec<f64>,
+    max_error: f64,
+}
+
+impl<'a> Entry<'a> {
+    fn new(product: &'a mut dyn Product) -> Self {
+        Self { product, tally: Ok(Tally::default()) }
+    }
+
+    fn wants_more(&self, batch: usize) -> bool {
+        self.tally.as_ref().is_ok_and(|tally| !FINAL.is_met(&tally.samples, batch))
+    }
+
+    /// Takes a step unless an earlier one failed. Only a fatal error stops the others too.
+    fn step(
+        &mut self,
+        step: impl FnOnce(&mut dyn Product, &mut Tally) -> Result<(), Failure>,
+    ) -> Result<(), DeviceError> {
+        let Ok(tally) = &mut self.tally else { return Ok(()) };
+        match step(self.product, tally) {
+            Err(Failure::Device(error)) if error.is_fatal() => return Err(error),
+            Err(failure) => self.tally = Err(failure),
+            Ok(()) => {}
+        }
+        Ok(())
+    }
+
+    fn finish(self) -> Result<Measurement, Failure> {
+        self.tally.map(|tally| Measurement::new(&tally.samples, tally.max_error))
+    }
+}
