@@ -1,0 +1,174 @@
+//! What the grammar cannot say: the range of each number, and which nodes make no sense together.
+
+use std::fmt::Display;
+use std::mem::discriminant;
+use std::ops::RangeInclusive;
+
+use itertools::Itertools;
+
+use super::*;
+
+/// How deep divisions may nest.
+pub const MAX_DEPTH: usize = 8;
+const MAX_BRANCHES: usize = 256;
+const COUNT: RangeInclusive<u32> = 1..=i32::MAX as u32;
+
+type Checked = Result<(), GraphError>;
+
+fn ensure(holds: bool, node: impl Display, cause: impl Display) -> Checked {
+    if holds { Ok(()) } else { Err(GraphError::at(node, cause)) }
+}
+
+/// Checks a number, if it is there.
+fn within(node: impl Display, what: &str, value: impl Into<Option<u32>>, range: RangeInclusive<u32>) -> Checked {
+    let holds = value.into().is_none_or(|value| range.contains(&value));
+    ensure(holds, node, format_args!("{what} must be from {} to {}", range.start(), range.end()))
+}
+
+impl Graph {
+    /// Refuses a graph that has no meaning. A graph that was parsed has passed this.
+    pub fn check(&self) -> Checked {
+        within("dense", "the side of a cell", self.dense, 2..=8)?;
+        part(&self.part, 0)?;
+        let branches = self.leaves().len();
+        if branches > MAX_BRANCHES {
+            return Err(GraphError(format!("the graph has {branches} branches; the most is {MAX_BRANCHES}")));
+        }
+        schedule(&self.schedule)
+    }
+}
+
+fn part(this: &Part, depth: usize) -> Checked {
+    this.sort.map_or(Ok(()), sort)?;
+    let branches = match &this.then {
+        PartStep::RowDiv(classes, branches) => row_div(*classes, branches, depth).map(|()| branches)?,
+        PartStep::ColDiv(stripes, branches) => col_div(*stripes, branches, depth).map(|()| branches)?,
+        PartStep::Compress(compressed) => {
+            compressed.pad.map_or(Ok(()), pad)?;
+            compressed.block.map_or(Ok(()), block)?;
+            return body(&compressed.body, compressed.block, depth);
+        }
+    };
+    branches.iter().try_for_each(|branch| part(branch, depth + 1))
+}
+
+fn body(this: &Body, block: Option<Block>, depth: usize) -> Checked {
+    this.sort.map_or(Ok(()), sort)?;
+    match &this.then {
+        BodyStep::RowDiv(classes, branches) => {
+            row_div(*classes, branches, depth)?;
+            branches.iter().try_for_each(|branch| body(branch, block, depth + 1))
+        }
+        BodyStep::Leaf(this) => leaf(this, block),
+    }
+}
+
+fn sort(node: Sort) -> Checked {
+    within(node, "step", node.step, COUNT)?;
+    within(node, "window", node.window, COUNT)
+}
+
+fn row_div<T>(node: Classes, branches: &Branches<T>, depth: usize) -> Checked {
+    within(node, "lowest", node.lowest, COUNT)?;
+    within(node, "highest", node.highest, node.lowest..=*COUNT.end())?;
+    within(node, "rate", node.rate, 2..=*COUNT.end())?;
+    keys(node, branches, node.least_lengths().len() as u32, depth)
+}
+
+fn col_div<T>(node: Stripes, branches: &Branches<T>, depth: usize) -> Checked {
+    let kinds = match node {
+        Stripes::Width(count) | Stripes::Entries(count) => within(node, "its size", count, COUNT).map(|()| 1)?,
+        Stripes::Hot { columns, stripes } => {
+            within(node, "hot", columns, COUNT)?;
+            within(node, "stripes", stripes, 1..=1024).map(|()| 2)?
+        }
+    };
+    keys(node, branches, kinds, depth)
+}
+
+fn keys<T>(node: impl Display, branches: &Branches<T>, classes: u32, depth: usize) -> Checked {
+    if depth == MAX_DEPTH {
+        return Err(GraphError::too_deep(node));
+    }
+    let keys = branches.0.iter().map(|branch| branch.0).collect_vec();
+    let rise = keys.first() == Some(&0) && keys.is_sorted_by(|a, b| a < b);
+    ensure(rise, &node, "the numbers of its branches must rise from 0")?;
+    let (last, most) = (keys[keys.len() - 1], classes - 1);
+    ensure(last <= most, node, format_args!("it has no branch {last}; the last that it can have is {most}"))
+}
+
+fn pad(node: Pad) -> Checked {
+    within(node, "multiple", node.multiple, 1..=65536)?;
+    within(node, "length", node.length, 1..=65536)
+}
+
+fn block(node: Block) -> Checked {
+    let (BlockCut::Rows(count) | BlockCut::Nnz(count) | BlockCut::Cols(count)) = node.cut;
+    within(node.cut, "its size", count, COUNT)?;
+    within("stage-x", "its size", node.stage_x, 1..=65535)?;
+    within("col-order", "its size", node.col_order, 1..=65535)
+}
+
+pub fn leaf(this: &Leaf, block: Option<Block>) -> Checked {
+    let block_cols = matches!(block, Some(Block { cut: BlockCut::Cols(_), .. }));
+    if let Some(node @ (Warp::Rows(count) | Warp::Cols(count))) = this.warp {
+        within(node, "its size", count, COUNT)?;
+    }
+    if let Some(node @ Warp::Rows(rows)) = this.warp {
+        ensure(!block_cols, node, "a block of block-cols holds one row; here may stand warp-cols or no warp node")?;
+        let shares_lanes = this.thread.is_some() || (rows.is_power_of_two() && rows as usize <= LANES);
+        ensure(shares_lanes, node, "with no thread node after it, its size must be 1, 2, 4, 8, 16 or 32")?;
+    }
+    match this.thread {
+        Some(Thread::Row) => ensure(
+            !block_cols && !matches!(this.warp, Some(Warp::Cols(_))),
+            Thread::Row,
+            "a -cols node above it cuts rows; here may stand thread-cols, thread-nnz or no thread node",
+        )?,
+        Some(node @ (Thread::Cols(entries) | Thread::Nnz { entries, .. })) => {
+            within(node, "its size", entries, 1..=1024)?
+        }
+        None => {}
+    }
+    let ordered = block.is_some_and(|block| block.col_order.is_some());
+    let splits_entries = matches!(this.thread, Some(Thread::Nnz { .. }));
+    ensure(!ordered || splits_entries, "col-order", "every branch after it needs thread-nnz")?;
+    column_codecs(this, block_cols)
+}
+
+fn column_codecs(this: &Leaf, block_cols: bool) -> Checked {
+    let rows_of_a_warp = match (this.thread, this.warp) {
+        (Some(Thread::Row), _) => Some(32),
+        (Some(_), _) => None,
+        (None, Some(Warp::Rows(rows))) => Some(rows),
+        (None, Some(Warp::Cols(_))) => Some(1),
+        (None, None) => Some(if block_cols { 1 } else { 32 }),
+    };
+    for (index, node) in this.storage.cols.iter().enumerate() {
+        let repeated = this.storage.cols[..index].iter().any(|earlier| discriminant(earlier) == discriminant(node));
+        ensure(!repeated, node, "it stands twice in one branch")?;
+        let (fill, rows, cause) = match *node {
+            ColCodec::Diagonals { fill } => (fill, 32, "it needs one lane a row: warp-rows(32) or thread-row"),
+            ColCodec::Bitmap { fill } => {
+                (fill, 1, "it needs one warp a row: warp-rows(1), warp-cols or block-cols, and no thread node")
+            }
+            ColCodec::Bits16 | ColCodec::Bits8 => continue,
+        };
+        within(node, "fill", fill, 1..=100)?;
+        ensure(rows_of_a_warp == Some(rows), node, cause)?;
+    }
+    Ok(())
+}
+
+fn schedule(node: &Schedule) -> Checked {
+    within(node, "block", node.block, 32..=1024)?;
+    ensure(node.block.is_multiple_of(32), node, "block must be a multiple of 32")?;
+    within(node, "unroll", node.unroll, 1..=32)?;
+    within(node, "resident", node.resident, 1..=32)?;
+    match node.kind {
+        ScheduleKind::Fused { grid: Some(grid) } | ScheduleKind::Queue { grid, .. } => {
+            within(node, "grid", grid, COUNT)
+        }
+        ScheduleKind::Fused { grid: None } | ScheduleKind::Streams => Ok(()),
+    }
+}

@@ -1,0 +1,84 @@
+//! What a graph does, in one plain sentence.
+
+use itertools::Itertools;
+
+use super::*;
+
+impl Graph {
+    /// One sentence for a reader who has not learnt the nodes.
+    pub fn describe(&self) -> String {
+        let mut clauses = Vec::from_iter(self.dense.map(|side| format!("groups entries into {side}×{side} cells")));
+        part(&self.part, &mut clauses);
+        let leaves = self.leaves();
+        clauses.extend(lanes(&leaves));
+        clauses.extend(leaves.iter().filter_map(|&(block, leaf)| sharing(block, leaf)).map(String::from));
+        let stored = leaves.iter().flat_map(|(_, leaf)| stored(&leaf.storage)).unique().collect_vec();
+        if !stored.is_empty() {
+            clauses.push(format!("stores {}", stored.join(" and ")));
+        }
+        let runs = match self.schedule.kind {
+            ScheduleKind::Streams => "as concurrent kernels",
+            ScheduleKind::Fused { .. } => "as one kernel",
+            ScheduleKind::Queue { .. } => "as a persistent kernel that drains queues",
+        };
+        format!("It {}, and runs {runs}.", clauses.iter().unique().join(", "))
+    }
+}
+
+const SORTS: &str = "sorts rows by length";
+
+fn part(this: &Part, clauses: &mut Vec<String>) {
+    clauses.extend(this.sort.map(|_| SORTS.into()));
+    match &this.then {
+        PartStep::RowDiv(_, branches) => branches.iter().for_each(|branch| part(branch, clauses)),
+        PartStep::ColDiv(stripes, branches) => {
+            let hot = matches!(stripes, Stripes::Hot { .. });
+            clauses.push(if hot { "sets the most used columns apart" } else { "cuts the columns into stripes" }.into());
+            branches.iter().for_each(|branch| part(branch, clauses));
+        }
+        PartStep::Compress(Compressed { block, body, .. }) => {
+            clauses.extend(block.and_then(|block| block.stage_x).map(|_| "stages x in shared memory".into()));
+            clauses.extend(block.and_then(|block| block.col_order).map(|_| "reads entries by column".into()));
+            clauses.extend(body.sort.map(|_| SORTS.into()));
+        }
+    }
+}
+
+/// The branches that give each row a fixed number of lanes.
+fn lanes(leaves: &[(Option<Block>, &Leaf)]) -> Option<String> {
+    let whole_rows = leaves.iter().filter(|&&(block, leaf)| sharing(block, leaf).is_none());
+    let lanes = whole_rows.map(|(_, leaf)| match (leaf.warp, leaf.thread) {
+        (Some(Warp::Rows(rows)), None) => LANES / rows as usize,
+        _ => 1,
+    });
+    Some(match lanes.minmax().into_option()? {
+        (1, 1) => "gives a row one lane".into(),
+        (least, most) if least == most => format!("gives a row {most} lanes"),
+        (least, most) => format!("gives a row {least} to {most} lanes by its length"),
+    })
+}
+
+/// How any other branch shares out its entries.
+fn sharing(block: Option<Block>, leaf: &Leaf) -> Option<&'static str> {
+    match (block.map(|block| block.cut), leaf.warp, leaf.thread) {
+        (Some(BlockCut::Cols(_)), ..) => Some("cuts long rows across blocks"),
+        (_, _, Some(Thread::Nnz { .. })) => Some("deals entries evenly to lanes across rows"),
+        (_, Some(Warp::Cols(_)), _) => Some("cuts long rows across warps"),
+        (_, _, Some(Thread::Cols(_))) => Some("cuts rows into equal pieces for lanes"),
+        _ => None,
+    }
+}
+
+fn stored(storage: &Storage) -> impl Iterator<Item = &'static str> {
+    let cols = storage.cols.iter().map(|codec| match codec {
+        ColCodec::Bits16 => "16-bit columns",
+        ColCodec::Bits8 => "8-bit columns",
+        ColCodec::Diagonals { .. } => "diagonals",
+        ColCodec::Bitmap { .. } => "column bitmaps",
+    });
+    cols.chain(storage.vals.map(|codec| match codec {
+        ValCodec::Constant => "one value for all entries",
+        ValCodec::Dictionary => "coded values",
+        ValCodec::Narrow => "narrower values",
+    }))
+}

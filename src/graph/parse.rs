@@ -1,0 +1,134 @@
+//! Text to a graph: one function for each rule of the grammar.
+
+use std::str::FromStr;
+
+use super::cursor::{Chain, Node, Parsed};
+use super::print::{EMPTY_BRANCH, JOINS, LOADS, TILE_ORDERS};
+use super::*;
+
+impl FromStr for Graph {
+    type Err = GraphError;
+
+    fn from_str(text: &str) -> Parsed<Self> {
+        let graph = Chain::read(syntax::split(text)?, graph)?;
+        graph.check()?;
+        Ok(graph)
+    }
+}
+
+fn graph(chain: &mut Chain) -> Parsed<Graph> {
+    chain.take("input", |_| Ok(()))?.ok_or_else(|| chain.refusal())?;
+    Ok(Graph { dense: chain.take("dense", |node| node.count())?, part: part(chain)?, schedule: schedule(chain)? })
+}
+
+fn part(chain: &mut Chain) -> Parsed<Part> {
+    let sort = chain.take("sort", sort)?;
+    let division = chain.take_any(&[
+        ("row-div", |node| Ok(PartStep::RowDiv(classes(node)?, node.branches(part)?))),
+        ("col-div", |node| Ok(PartStep::ColDiv(stripes(node)?, node.branches(part)?))),
+    ])?;
+    if let Some(then) = division {
+        return Ok(Part { sort, then });
+    }
+    chain.take("compress", |_| Ok(()))?.ok_or_else(|| chain.refusal())?;
+    let pad =
+        chain.take("pad", |node| Ok(Pad { multiple: node.required("multiple")?, length: node.required("length")? }))?;
+    Ok(Part { sort, then: PartStep::Compress(Compressed { pad, block: block(chain)?, body: body(chain)? }) })
+}
+
+fn sort(node: &mut Node) -> Parsed<Sort> {
+    Ok(Sort { step: node.optional("step")?.unwrap_or(1), window: node.optional("window")? })
+}
+
+fn classes(node: &mut Node) -> Parsed<Classes> {
+    let (lowest, highest) = (node.required("lowest")?, node.required("highest")?);
+    Ok(Classes { lowest, highest, rate: node.optional("rate")?.unwrap_or(2) })
+}
+
+fn stripes(node: &mut Node) -> Parsed<Stripes> {
+    match (node.optional("width")?, node.optional("entries")?, node.optional("hot")?) {
+        (Some(width), None, None) => Ok(Stripes::Width(width)),
+        (None, Some(entries), None) => Ok(Stripes::Entries(entries)),
+        (None, None, Some(columns)) => Ok(Stripes::Hot { columns, stripes: node.optional("stripes")?.unwrap_or(1) }),
+        _ => Err(node.refusal("it needs exactly one of width=N, entries=N and hot=N")),
+    }
+}
+
+fn block(chain: &mut Chain) -> Parsed<Option<Block>> {
+    let cut = chain.take_any(&[
+        ("block-rows", |node| node.count().map(BlockCut::Rows)),
+        ("block-nnz", |node| node.count().map(BlockCut::Nnz)),
+        ("block-cols", |node| node.count().map(BlockCut::Cols)),
+    ])?;
+    let Some(cut) = cut else { return Ok(None) };
+    let stage_x = chain.take("stage-x", |node| node.count())?;
+    Ok(Some(Block { cut, stage_x, col_order: chain.take("col-order", |node| node.count())? }))
+}
+
+fn body(chain: &mut Chain) -> Parsed<Body> {
+    let sort = chain.take("sort", sort)?;
+    let division = chain.take("row-div", |node| Ok(BodyStep::RowDiv(classes(node)?, node.branches(body_branch)?)))?;
+    Ok(Body { sort, then: division.map_or_else(|| leaf(chain).map(BodyStep::Leaf), Ok)? })
+}
+
+fn body_branch(chain: &mut Chain) -> Parsed<Body> {
+    chain.take(EMPTY_BRANCH, |_| Ok(Body::EMPTY))?.map_or_else(|| body(chain), Ok)
+}
+
+fn leaf(chain: &mut Chain) -> Parsed<Leaf> {
+    let warp = chain.take_any(&[
+        ("warp-rows", |node| node.count().map(Warp::Rows)),
+        ("warp-cols", |node| node.count().map(Warp::Cols)),
+    ])?;
+    let thread = chain.take_any(&[
+        ("thread-row", |_| Ok(Thread::Row)),
+        ("thread-cols", |node| node.count().map(Thread::Cols)),
+        ("thread-nnz", |node| {
+            Ok(Thread::Nnz { entries: node.count()?, strided: node.flag("strided"), whole: node.flag("whole") })
+        }),
+    ])?;
+    Ok(Leaf { warp, thread, storage: storage(chain)? })
+}
+
+fn storage(chain: &mut Chain) -> Parsed<Storage> {
+    let mut cols = Vec::new();
+    while let Some(codec) = chain.take_any(&[
+        ("cols16", |_| Ok(ColCodec::Bits16)),
+        ("cols8", |_| Ok(ColCodec::Bits8)),
+        ("diagonals", |node| Ok(ColCodec::Diagonals { fill: node.optional("fill")?.unwrap_or(80) })),
+        ("bitmap", |node| Ok(ColCodec::Bitmap { fill: node.optional("fill")?.unwrap_or(80) })),
+    ])? {
+        cols.push(codec);
+    }
+    let vals = chain.take_any(&[
+        ("constant", |_| Ok(ValCodec::Constant)),
+        ("dictionary", |_| Ok(ValCodec::Dictionary)),
+        ("narrow", |_| Ok(ValCodec::Narrow)),
+    ])?;
+    Ok(Storage { cols, vals, even_steps: chain.take("even-steps", |_| Ok(()))?.is_some() })
+}
+
+fn schedule(chain: &mut Chain) -> Parsed<Schedule> {
+    let schedule = chain.take_any(&[
+        ("fused", |node| knobs(ScheduleKind::Fused { grid: node.optional("grid")? }, node)),
+        ("streams", |node| knobs(ScheduleKind::Streams, node)),
+        ("queue", |node| {
+            let grid = node.optional("grid")?.unwrap_or(256);
+            knobs(ScheduleKind::Queue { grid, staggered: node.flag("staggered") }, node)
+        }),
+    ])?;
+    Ok(schedule.unwrap_or_default())
+}
+
+fn knobs(kind: ScheduleKind, node: &mut Node) -> Parsed<Schedule> {
+    let default = Schedule::default();
+    Ok(Schedule {
+        kind,
+        block: node.optional("block")?.unwrap_or(default.block),
+        unroll: node.optional("unroll")?.unwrap_or(default.unroll),
+        resident: node.optional("resident")?,
+        load: node.choice("load", LOADS)?,
+        join: node.choice("join", JOINS)?,
+        tiles: node.choice("tiles", TILE_ORDERS)?,
+    })
+}
