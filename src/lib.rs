@@ -6,10 +6,13 @@ mod cli;
 mod codegen;
 mod files;
 mod graph;
+mod json;
 mod layout;
 mod matrix;
 mod measure;
+mod plan;
 mod read;
+mod search;
 
 #[doc(hidden)]
 pub use cli::command_line;

@@ -4,6 +4,7 @@ use std::io;
 use std::process::ExitCode;
 
 use super::output::note;
+use crate::backend::DeviceError;
 
 /// How a command ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,7 +24,15 @@ impl Exit {
             return Self::Done;
         }
         note(format_args!("error: {error:#}"));
-        Self::BadInput
+        Self::of(error)
+    }
+
+    /// A device's failure has a code of its own. A lack of memory, or a graph that does not fit, is past a limit.
+    pub fn of(error: &anyhow::Error) -> Self {
+        match error.chain().find_map(|cause| cause.downcast_ref()) {
+            None | Some(DeviceError::OutOfMemory { .. } | DeviceError::Unfit(_)) => Self::BadInput,
+            Some(_) => Self::DeviceFailed,
+        }
     }
 }
 

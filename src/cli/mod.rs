@@ -1,8 +1,11 @@
 //! The command line. Each command is a file with its `Args` and `fn run(Args) -> anyhow::Result<Exit>`.
 
+mod enumerate;
 mod exit;
+mod options;
 mod output;
 mod source;
+mod strategies;
 
 use std::process::ExitCode;
 
@@ -13,11 +16,19 @@ use exit::Exit;
 /// Finds the fastest kernel for y = A·x on your matrix and your device
 #[derive(Debug, Parser)]
 #[command(name = "spmv-tune", version, arg_required_else_help = true)]
-enum Command {}
+enum Command {
+    /// List the graphs that a search could try on a matrix, one a line
+    Enumerate(enumerate::Args),
+    /// List the built-in strategy files, or print one to copy and edit
+    Strategies(strategies::Args),
+}
 
 impl Command {
     fn run(self) -> anyhow::Result<Exit> {
-        match self {}
+        match self {
+            Self::Enumerate(args) => enumerate::run(args),
+            Self::Strategies(args) => strategies::run(args),
+        }
     }
 }
 

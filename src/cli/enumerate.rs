@@ -1,0 +1,75 @@
+//! `spmv-tune enumerate`: the graphs of a search space, with nothing run.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use indexmap::IndexMap;
+
+use super::Exit;
+use super::options::Threads;
+use super::output::{note, print};
+use super::source::ReadArgs;
+use crate::backend::{DeviceChoice, DeviceKind, Machine};
+use crate::plan::Values;
+use crate::search::{Limits, Space, Strategies, Variables};
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// The matrix, or `-` for standard input
+    matrix: PathBuf,
+    /// A built-in strategy file or your own [default: default; with `--device cpu`, cpu]
+    #[arg(long, value_name = "NAME|FILE")]
+    strategies: Option<PathBuf>,
+    /// The device whose sizes the graphs follow; `auto` takes the first GPU, or else an H100's sizes
+    #[arg(long, value_name = "auto|cuda|cuda:N|cpu", default_value = "auto")]
+    device: DeviceChoice,
+    /// Which values the graphs are for
+    #[arg(long, default_value = "file")]
+    values: Values,
+    /// List only the graph that a search tries first in each shape
+    #[arg(long)]
+    first_guesses: bool,
+    #[command(flatten)]
+    threads: Threads,
+    #[command(flatten)]
+    read: ReadArgs,
+}
+
+pub fn run(args: Args) -> Result<Exit> {
+    args.threads.install()?;
+    let kind = if args.device == DeviceChoice::Cpu { DeviceKind::Cpu } else { DeviceKind::Cuda };
+    let strategies = args.strategies.as_deref().map_or(Ok(Strategies::default_for(kind)), Strategies::load)?;
+    let machine = Machine::open(args.device)?;
+    let limits = if machine.device().kind == kind {
+        machine.device().into()
+    } else {
+        note("note: there is no GPU to ask, so sizes that follow from the device are an H100's");
+        Limits::default()
+    };
+    let mut matrix = args.read.read(&args.matrix)?.matrix;
+    args.values.apply(&mut matrix);
+    let variables = Variables {
+        features: matrix.features(),
+        limits,
+        scalar_bytes: matrix.kind().bytes(),
+        exploit_values: args.values == Values::File,
+        deterministic: false,
+    };
+    drop(matrix);
+    let space = Space::new(&strategies, &variables)?;
+    if args.first_guesses {
+        (0..space.shapes()).filter_map(|shape| space.first_guess(shape)).try_for_each(|guess| print(guess.graph))?;
+        return Ok(Exit::Done);
+    }
+    let mut faults = IndexMap::new();
+    for candidate in space.enumerate() {
+        match candidate {
+            Ok(candidate) => print(candidate.graph)?,
+            Err(fault) => faults.entry(fault.field).or_insert((0_u64, fault.cause)).0 += 1,
+        }
+    }
+    for (field, (count, cause)) in faults {
+        note(format_args!("note: {field}: {count} combinations make no graph and are left out. The first: {cause}"));
+    }
+    Ok(Exit::Done)
+}

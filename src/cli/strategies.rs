@@ -1,0 +1,24 @@
+//! `spmv-tune strategies`: the built-in strategy files.
+
+use anyhow::Result;
+use clap::builder::PossibleValuesParser;
+use itertools::Itertools;
+
+use super::Exit;
+use super::output::print;
+use crate::search::BUILT_IN;
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// The file to print; with none, their names
+    #[arg(value_parser = PossibleValuesParser::new(BUILT_IN.iter().map(|&(name, _)| name)))]
+    name: Option<String>,
+}
+
+pub fn run(args: Args) -> Result<Exit> {
+    match BUILT_IN.iter().find(|&&(name, _)| Some(name) == args.name.as_deref()) {
+        Some((_, text)) => print(text.trim_end())?,
+        None => print(BUILT_IN.iter().map(|(name, _)| name).join("\n"))?,
+    }
+    Ok(Exit::Done)
+}

@@ -1,0 +1,60 @@
+//! Reads the versioned JSON files that people keep and edit, with errors that name the field.
+
+use std::io::{self, Read};
+use std::path::Path;
+
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+/// The most that is read of a file: the report of a long exhaustive run fits many times over.
+const MAX_BYTES: u64 = 256 << 20;
+
+#[derive(Debug, thiserror::Error)]
+pub enum JsonError {
+    #[error("{0}")]
+    Io(#[from] io::Error),
+    #[error("it is larger than {} MiB", MAX_BYTES >> 20)]
+    TooLarge,
+    #[error("it is not JSON: {0}")]
+    Syntax(serde_json::Error),
+    #[error("it has no \"schema_version\", which is a whole number from 1")]
+    NoVersion,
+    #[error("its schema_version is {found}, and this spmv-tune reads up to {known}; install a newer spmv-tune")]
+    Newer { found: u64, known: u32 },
+    #[error("{0}")]
+    Field(serde_path_to_error::Error<serde_json::Error>),
+}
+
+/// The text of a file, as UTF-8 or with the byte-order mark that some editors add.
+pub fn read_text(path: &Path) -> Result<String, JsonError> {
+    let mut text = String::new();
+    let mut file = std::fs::File::open(path)?.take(MAX_BYTES);
+    encoding_rs_io::DecodeReaderBytesBuilder::new().strip_bom(true).build(&mut file).read_to_string(&mut text)?;
+    if file.limit() == 0 { Err(JsonError::TooLarge) } else { Ok(text) }
+}
+
+/// Parses a document whose `schema_version` is at most `known`. The version is judged before any other field.
+pub fn parse<T: DeserializeOwned>(text: &str, known: u32) -> Result<T, JsonError> {
+    let document: Value = serde_json::from_str(text).map_err(JsonError::Syntax)?;
+    match document["schema_version"].as_u64() {
+        None | Some(0) => Err(JsonError::NoVersion),
+        Some(found) if found > known.into() => Err(JsonError::Newer { found, known }),
+        Some(_) => serde_path_to_error::deserialize(document).map_err(JsonError::Field),
+    }
+}
+
+/// [`read_text`], then [`parse`].
+pub fn read<T: DeserializeOwned>(path: &Path, known: u32) -> Result<T, JsonError> {
+    parse(&read_text(path)?, known)
+}
+
+/// Fails unless the published schema is that of `T`. `UPDATE_SCHEMAS=1` rewrites it.
+#[cfg(test)]
+pub fn assert_schema_is_current<T: schemars::JsonSchema>(name: &str) {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/schemas").join(name);
+    let current = serde_json::to_string_pretty(&schemars::schema_for!(T)).unwrap() + "\n";
+    if std::env::var_os("UPDATE_SCHEMAS").is_some() {
+        crate::files::replace(&path, &current).unwrap();
+    }
+    assert!(read_text(&path).unwrap() == current, "{name} is out of date: run `UPDATE_SCHEMAS=1 cargo test schema`");
+}

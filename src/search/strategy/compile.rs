@@ -1,0 +1,197 @@
+//! Compiles a file's fields, and gives each shape the names that it uses, in an order in which they can be worked out.
+
+use indexmap::IndexMap;
+use itertools::Itertools;
+
+use super::file::{self, Expression, File};
+use super::{Fault, Formula, Jinja};
+use crate::search::Variables;
+
+#[derive(Debug)]
+pub struct Shape {
+    pub name: String,
+    /// The definitions that `when` and `prefer` need.
+    pub preamble: Vec<(String, Step)>,
+    pub when: Option<Formula>,
+    pub prefer: Option<Formula>,
+    /// The names that `graph` needs, each after those that it needs itself.
+    pub steps: Vec<(String, Step)>,
+    pub graph: Formula,
+}
+
+/// What gives a name its value.
+#[derive(Clone, Debug)]
+pub enum Step {
+    /// A definition or a fragment.
+    Derived(Formula),
+    Parameter(Parameter),
+}
+
+pub type Parameter = Vec<Choice>;
+
+#[derive(Clone, Debug)]
+pub struct Choice {
+    /// The value as the file spells it, which is its name on any matrix.
+    pub label: String,
+    pub value: Formula,
+    pub when: Option<Formula>,
+    pub prefer: Option<Formula>,
+}
+
+type Names = IndexMap<String, Step>;
+
+impl Shape {
+    pub fn parameters(&self) -> impl Iterator<Item = (&str, &Parameter)> {
+        self.steps.iter().filter_map(|(name, step)| match step {
+            Step::Parameter(choices) => Some((name.as_str(), choices)),
+            Step::Derived(_) => None,
+        })
+    }
+}
+
+impl Step {
+    fn formulas(&self) -> Vec<&Formula> {
+        match self {
+            Self::Derived(formula) => vec![formula],
+            Self::Parameter(choices) => choices
+                .iter()
+                .flat_map(|choice| [&choice.value].into_iter().chain(&choice.when).chain(&choice.prefer))
+                .collect(),
+        }
+    }
+}
+
+pub fn compile(file: &File) -> Result<(Jinja, Vec<Shape>), Fault> {
+    let mut jinja = Jinja::new();
+    let (macros, fragments): (Vec<_>, Vec<_>) = file.fragments.iter().partition(|(name, _)| name.contains('('));
+    for (signature, body) in macros {
+        jinja.add_macro(format!("fragments.{signature}"), signature, &body.text())?;
+    }
+    let mut shared = parameters(&mut jinja, "parameters", &file.parameters)?;
+    for (name, Expression(source)) in &file.define {
+        let formula = jinja.expression(format!("define.{name}"), &source.text())?;
+        declare(&mut shared, name, formula.field.clone(), Step::Derived(formula))?;
+    }
+    for (name, body) in fragments {
+        let formula = jinja.template(format!("fragments.{name}"), &body.text())?;
+        declare(&mut shared, name, formula.field.clone(), Step::Derived(formula))?;
+    }
+    if file.shapes.is_empty() {
+        return Err(fault("shapes", "list at least one shape"));
+    }
+    if let Some((index, twin)) = file.shapes.iter().enumerate().duplicates_by(|(_, shape)| &shape.name).next() {
+        return Err(fault(format!("shapes[{index}].name"), format!("two shapes are named {:?}", twin.name)));
+    }
+    let shapes = file.shapes.iter().enumerate();
+    let shapes = shapes.map(|(index, source)| shape(&mut jinja, &format!("shapes[{index}]"), source, &shared));
+    let shapes = shapes.try_collect()?;
+    Ok((jinja, shapes))
+}
+
+fn shape(jinja: &mut Jinja, field: &str, source: &file::Shape, shared: &Names) -> Result<Shape, Fault> {
+    let mut names = parameters(jinja, &format!("{field}.parameters"), &source.parameters)?;
+    for (name, step) in shared {
+        names.entry(name.clone()).or_insert_with(|| step.clone());
+    }
+    let when = condition(jinja, format!("{field}.when"), source.when.as_ref())?;
+    let prefer = condition(jinja, format!("{field}.prefer"), source.prefer.as_ref())?;
+    let graph = jinja.template(format!("{field}.graph"), &source.graph.text())?;
+
+    let mut preamble = Vec::new();
+    for condition in when.iter().chain(&prefer) {
+        order(condition, &names, &mut Vec::new(), &mut preamble)?;
+        if let Some((name, _)) = preamble.iter().find(|(_, step)| matches!(step, Step::Parameter(_))) {
+            return Err(fault(&condition.field, format!("a shape's condition cannot use the parameter `{name}`")));
+        }
+    }
+    let mut steps = Vec::new();
+    order(&graph, &names, &mut Vec::new(), &mut steps)?;
+    if let Some(unused) = source.parameters.keys().find(|&own| steps.iter().all(|(name, _)| name != own)) {
+        return Err(fault(format!("{field}.parameters.{unused}"), "the graph does not use this parameter"));
+    }
+    // Once more, now that it is known which names are used: parameters keep the file's order where they can.
+    let used: Vec<String> = steps.drain(..).map(|(name, _)| name).collect();
+    for name in names.keys().filter(|name| used.contains(name)) {
+        order(
+            &Formula { field: graph.field.clone(), names: [name.clone()].into() },
+            &names,
+            &mut Vec::new(),
+            &mut steps,
+        )?;
+    }
+    Ok(Shape { name: source.name.clone(), preamble, when, prefer, steps, graph })
+}
+
+/// Appends what `formula` needs to `steps`, depth first. `open` holds the names that are being worked out.
+fn order(
+    formula: &Formula,
+    names: &Names,
+    open: &mut Vec<String>,
+    steps: &mut Vec<(String, Step)>,
+) -> Result<(), Fault> {
+    for name in &formula.names {
+        if steps.iter().any(|(done, _)| done == name) || Variables::names().contains(name) {
+            continue;
+        }
+        let Some(step) = names.get(name) else {
+            let known = names.keys().chain(Variables::names()).join(", ");
+            return Err(fault(&formula.field, format!("`{name}` is not defined; the names here are {known}")));
+        };
+        if open.contains(name) {
+            return Err(fault(&formula.field, format!("`{name}` needs itself: {} > {name}", open.join(" > "))));
+        }
+        open.push(name.clone());
+        step.formulas().into_iter().try_for_each(|needed| order(needed, names, open, steps))?;
+        open.pop();
+        steps.push((name.clone(), step.clone()));
+    }
+    Ok(())
+}
+
+fn parameters(jinja: &mut Jinja, field: &str, source: &file::Parameters) -> Result<Names, Fault> {
+    let mut names = Names::new();
+    for (name, choices) in source {
+        let field = format!("{field}.{name}");
+        if choices.is_empty() {
+            return Err(fault(field, "list at least one value"));
+        }
+        let choices = choices.iter().enumerate().map(|(at, source)| choice(jinja, &format!("{field}[{at}]"), source));
+        let parameter = Step::Parameter(choices.try_collect()?);
+        declare(&mut names, name, field, parameter)?;
+    }
+    Ok(names)
+}
+
+fn choice(jinja: &mut Jinja, field: &str, source: &file::Choice) -> Result<Choice, Fault> {
+    let (value, when, prefer) = match source {
+        file::Choice::Plain(value) => (value, None, None),
+        file::Choice::Guarded { value, when, prefer } => (value, when.as_ref(), prefer.as_ref()),
+    };
+    Ok(Choice {
+        label: value.text(),
+        value: jinja.template(field.to_owned(), &value.text())?,
+        when: condition(jinja, format!("{field}.when"), when)?,
+        prefer: condition(jinja, format!("{field}.prefer"), prefer)?,
+    })
+}
+
+fn condition(jinja: &mut Jinja, field: String, source: Option<&Expression>) -> Result<Option<Formula>, Fault> {
+    source.map(|Expression(source)| jinja.expression(field, &source.text())).transpose()
+}
+
+fn declare(names: &mut Names, name: &String, field: String, step: Step) -> Result<(), Fault> {
+    let is_word = name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_');
+    if !is_word || !name.starts_with(|first: char| !first.is_ascii_digit()) {
+        Err(fault(field, "a name is made of letters, digits and `_`"))
+    } else if Variables::names().contains(name) {
+        Err(fault(field, format!("`{name}` is a built-in variable; pick another name")))
+    } else if names.insert(name.clone(), step).is_some() {
+        Err(fault(field, format!("`{name}` is defined twice")))
+    } else {
+        Ok(())
+    }
+}
+
+fn fault(field: impl Into<String>, cause: impl Into<String>) -> Fault {
+    Fault { field: field.into(), cause: cause.into() }
+}

@@ -1,0 +1,93 @@
+//! Strategy files: the shapes of graph that a search may try, and the values of their parameters.
+
+mod compile;
+mod file;
+mod jinja;
+#[cfg(test)]
+mod tests;
+
+use std::path::Path;
+
+pub use compile::{Choice, Parameter, Shape, Step};
+pub use jinja::{Formula, Jinja, Scope, drop_empty_nodes};
+use serde::{Deserialize, Serialize};
+
+use crate::backend::DeviceKind;
+use crate::json::{self, JsonError};
+
+const SCHEMA_VERSION: u32 = 1;
+
+/// The name and text of each built-in file.
+pub const BUILT_IN: &[(&str, &str)] = &[
+    ("default", include_str!("../../../strategies/default.json")),
+    ("thorough", include_str!("../../../strategies/thorough.json")),
+    ("classic", include_str!("../../../strategies/classic.json")),
+    ("cpu", include_str!("../../../strategies/cpu.json")),
+];
+
+/// What is wrong with one field of a strategy file.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{field}: {cause}")]
+pub struct Fault {
+    pub field: String,
+    pub cause: String,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum StrategyError {
+    #[error("there is no strategy file {0:?}; the built-in ones are default, thorough, classic and cpu")]
+    Missing(String),
+    #[error("the strategy file {0}: {1}")]
+    Json(String, JsonError),
+    #[error("the strategy file {0}: {1}")]
+    Field(String, Fault),
+}
+
+/// A strategy file, as text.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Strategies {
+    /// A built-in name, or a path.
+    pub name: String,
+    pub text: String,
+}
+
+impl Strategies {
+    pub fn built_in(name: &str) -> Option<Self> {
+        let &(name, text) = BUILT_IN.iter().find(|(known, _)| *known == name)?;
+        Some(Self { name: name.into(), text: text.into() })
+    }
+
+    /// The built-in file that a kind of device searches unless told otherwise.
+    pub fn default_for(kind: DeviceKind) -> Self {
+        Self::built_in(if kind == DeviceKind::Cpu { "cpu" } else { "default" }).expect("both are built in")
+    }
+
+    /// A built-in file by its name, or else the file at that path, which is checked as far as it can be with no matrix.
+    pub fn load(name: &Path) -> Result<Self, StrategyError> {
+        if let Some(built_in) = name.to_str().and_then(Self::built_in) {
+            return Ok(built_in);
+        }
+        let (path, name) = (name, name.display().to_string());
+        if !path.exists() {
+            return Err(StrategyError::Missing(name));
+        }
+        let text = json::read_text(path).map_err(|error| StrategyError::Json(name.clone(), error))?;
+        let strategies = Self { name, text };
+        strategies.compile()?;
+        Ok(strategies)
+    }
+
+    pub fn is_built_in(&self) -> bool {
+        BUILT_IN.contains(&(&self.name, &self.text))
+    }
+
+    pub fn compile(&self) -> Result<(Jinja, Vec<Shape>), StrategyError> {
+        let file = json::parse(&self.text, SCHEMA_VERSION);
+        let file = file.map_err(|error| StrategyError::Json(self.name.clone(), error))?;
+        compile::compile(&file).map_err(|fault| self.error(fault))
+    }
+
+    pub fn error(&self, fault: Fault) -> StrategyError {
+        StrategyError::Field(self.name.clone(), fault)
+    }
+}

@@ -1,0 +1,67 @@
+//! What a strategy file may know of the matrix, the device and the job.
+
+use std::sync::LazyLock;
+
+use minijinja::Value;
+use serde::{Deserialize, Serialize};
+
+use super::strategy::Scope;
+use crate::backend::Device;
+use crate::matrix::Features;
+
+/// Every number and truth value here is a variable, under its field's name.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+pub struct Variables {
+    #[serde(flatten)]
+    pub features: Features,
+    #[serde(flatten)]
+    pub limits: Limits,
+    /// The size of one value.
+    pub scalar_bytes: usize,
+    /// Whether a graph may lean on the matrix's values. If not, graphs with a value codec are left out.
+    pub exploit_values: bool,
+    /// Whether only graphs that give the same bits on every run may win.
+    pub deterministic: bool,
+}
+
+/// The sizes of a device.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
+pub struct Limits {
+    /// On a CPU, its threads.
+    pub multiprocessors: usize,
+    /// The most shared memory that one block may have.
+    pub shared_bytes: usize,
+    /// The last cache before memory.
+    pub l2_bytes: usize,
+}
+
+impl Default for Limits {
+    /// An H100's, for listing graphs where there is no GPU.
+    fn default() -> Self {
+        Self { multiprocessors: 132, shared_bytes: 227 << 10, l2_bytes: 50 << 20 }
+    }
+}
+
+impl From<&Device> for Limits {
+    fn from(device: &Device) -> Self {
+        let Device { multiprocessors, shared_bytes_per_block: shared_bytes, l2_bytes, .. } = *device;
+        Self { multiprocessors, shared_bytes, l2_bytes }
+    }
+}
+
+impl Variables {
+    pub fn names() -> &'static [String] {
+        static NAMES: LazyLock<Vec<String>> = LazyLock::new(|| Variables::default().scope().into_keys().collect());
+        &NAMES
+    }
+
+    pub(super) fn scope(&self) -> Scope {
+        let Ok(serde_json::Value::Object(fields)) = serde_json::to_value(self) else {
+            unreachable!("a struct is a JSON object")
+        };
+        let scalar = |field: serde_json::Value| {
+            field.as_bool().map(Value::from).or(field.as_i64().map(Value::from)).or(field.as_f64().map(Value::from))
+        };
+        fields.into_iter().filter_map(|(name, field)| Some((name, scalar(field)?))).collect()
+    }
+}
