@@ -13,6 +13,8 @@ mod measure;
 mod plan;
 mod read;
 mod search;
+#[cfg(test)]
+mod testing;
 
 #[doc(hidden)]
 pub use cli::command_line;

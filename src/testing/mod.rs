@@ -1,0 +1,26 @@
+//! What the tests of several modules share.
+
+pub mod emulator;
+
+use std::io::Write;
+
+use crate::matrix::Scalar;
+
+/// Reports the running test as skipped for want of a tool. Under `CI=true` it fails instead.
+pub fn skip(missing: &str) {
+    let thread = std::thread::current();
+    let test = thread.name().unwrap_or("a test");
+    assert!(std::env::var("CI").as_deref() != Ok("true"), "{test} needs {missing}");
+    // The harness would swallow `eprintln!`.
+    writeln!(std::io::stderr(), "skipped {test}: it needs {missing}").unwrap();
+}
+
+/// The first row in which two exact results differ. All numbers that are not finite count as one.
+pub fn first_difference<T: Scalar>(found: &[T], expected: &[T]) -> Option<String> {
+    assert_eq!(found.len(), expected.len());
+    let same = |row: usize| {
+        found[row] == expected[row] || !(found[row].widen().is_finite() || expected[row].widen().is_finite())
+    };
+    let row = (0..found.len()).find(|&row| !same(row))?;
+    Some(format!("row {row} is {:?}, not {:?}", found[row], expected[row]))
+}

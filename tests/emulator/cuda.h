@@ -1,0 +1,91 @@
+// As much of CUDA C++ as the kernels use, for a host compiler.
+#pragma once
+#include "runtime.h"
+
+#define __device__
+#define __global__
+#define __forceinline__ inline
+#define __noinline__
+#define __launch_bounds__(...)
+#define __align__(bytes) __attribute__((aligned(bytes)))
+// `extern __shared__ char shared_memory[];` comes to declare a pointer to the running block's memory.
+#define __shared__ "C"
+#define shared_memory (*emulator_shared)
+
+namespace emulator {
+
+template <class T> struct Same { using Type = T; };
+
+template <class To, class From> To bits(From from) {
+  To to = 0;
+  __builtin_memcpy(&to, &from, sizeof(To) < sizeof(From) ? sizeof(To) : sizeof(From));
+  return to;
+}
+
+inline int lane() { return threadIdx.x % 32; }
+
+template <class T> T shuffle(unsigned mask, T value, int source) {
+  return bits<T>(meet_warp(Collective::Shuffle, mask, bits<unsigned long long>(value), source));
+}
+
+template <class T, class Update> __attribute__((no_sanitize_address)) T atomic(T* address, Update update) {
+  yield();
+  check_atomic(address, sizeof(T));
+  T old = *address;
+  *address = update(old);
+  return old;
+}
+
+template <class Scalar>
+void call(void (*kernel)(const char*, char*, const Scalar*, Scalar*, Scalar, Scalar), const Arguments& a) {
+  kernel(a.data, a.scratch, (const Scalar*)a.x, (Scalar*)a.y, *(const Scalar*)a.alpha, *(const Scalar*)a.beta);
+}
+
+}  // namespace emulator
+
+template <class T> T __ldg(const T* address) { return emulator::check_global(address, true), *address; }
+template <class T> T __ldcg(const T* address) { return emulator::check_global(address, false), *address; }
+template <class T> T __ldcs(const T* address) { return __ldcg(address); }
+template <class T> void __stcg(T* address, typename emulator::Same<T>::Type value) {
+  emulator::check_global(address, false);
+  *address = value;
+}
+
+template <class T> T __shfl_sync(unsigned mask, T value, int source, int width = 32) {
+  return emulator::shuffle(mask, value, (emulator::lane() & -width) | (source & (width - 1)));
+}
+template <class T> T __shfl_up_sync(unsigned mask, T value, unsigned gap, int width = 32) {
+  unsigned lane = emulator::lane();
+  return emulator::shuffle(mask, value, lane % width >= gap ? lane - gap : lane);
+}
+template <class T> T __shfl_xor_sync(unsigned mask, T value, int flip, int width = 32) {
+  int lane = emulator::lane();
+  return emulator::shuffle(mask, value, (lane ^ flip) / width <= lane / width ? lane ^ flip : lane);
+}
+inline unsigned __ballot_sync(unsigned mask, int vote) {
+  return emulator::meet_warp(emulator::Collective::Ballot, mask, vote != 0, 0);
+}
+inline void __syncwarp(unsigned mask = ~0u) { emulator::meet_warp(emulator::Collective::Barrier, mask, 0, 0); }
+inline void __syncthreads() { emulator::meet_block(); }
+inline void __threadfence() { emulator::yield(); }
+
+template <class T> T atomicAdd(T* address, typename emulator::Same<T>::Type value) {
+  return emulator::atomic(address, [=](T old) { return old + value; });
+}
+template <class T> T atomicInc(T* address, typename emulator::Same<T>::Type most) {
+  return emulator::atomic(address, [=](T old) { return old >= most ? 0 : old + 1; });
+}
+template <class T> T atomicExch(T* address, typename emulator::Same<T>::Type value) {
+  return emulator::atomic(address, [=](T) { return value; });
+}
+
+inline int __popc(unsigned bits) { return __builtin_popcount(bits); }
+inline int __clz(int bits) { return bits ? __builtin_clz(bits) : 32; }
+inline int __ffs(int bits) { return __builtin_ffs(bits); }
+template <class A, class B> auto min(A a, B b) -> decltype(a + b) { return a < b ? a : b; }
+template <class A, class B> auto max(A a, B b) -> decltype(a + b) { return a < b ? b : a; }
+
+inline long long __double_as_longlong(double value) { return emulator::bits<long long>(value); }
+inline double __longlong_as_double(long long value) { return emulator::bits<double>(value); }
+inline unsigned __float_as_uint(float value) { return emulator::bits<unsigned>(value); }
+inline float __uint_as_float(unsigned value) { return emulator::bits<float>(value); }

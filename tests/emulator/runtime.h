@@ -1,0 +1,36 @@
+// What a program compiled for the host asks of the emulator. It includes nothing, so that programs compile quickly.
+#pragma once
+
+namespace emulator {
+
+struct Index { unsigned x; };
+
+struct Arguments {
+  const char* data;
+  char* scratch;
+  const void* x;
+  void* y;
+  const void* alpha;
+  const void* beta;
+};
+
+// Every kernel of the programs that were compiled together. They define it.
+extern void (*const kernels[])(const Arguments&);
+
+enum class Collective { Shuffle, Ballot, Barrier };
+enum class Access { Read, Write, Atomic };
+
+// Waits for the lanes of `mask`. A shuffle gives the value of lane `source`, a ballot the lanes whose value is not 0.
+unsigned long long meet_warp(Collective, unsigned mask, unsigned long long value, unsigned source);
+void meet_block();
+// Lets other warps and blocks run.
+void yield();
+
+void check_atomic(const void* address, unsigned long bytes);
+// `constant`: the kernel promised that nothing writes there.
+void check_global(const void* address, bool constant);
+
+}  // namespace emulator
+
+extern emulator::Index threadIdx, blockIdx, blockDim, gridDim;
+extern "C" char (*emulator_shared)[];
