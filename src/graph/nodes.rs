@@ -254,4 +254,9 @@ impl Schedule {
     pub fn warps(&self) -> usize {
         self.block as usize / LANES
     }
+
+    /// This schedule without the knobs that only change the kernel. Graphs that differ in no more share a layout.
+    pub fn for_layout(&self) -> Self {
+        Self { block: self.block, join: self.join, tiles: self.tiles, ..Self::default() }
+    }
 }

@@ -1,13 +1,15 @@
 //! The packed arrays of a layout, addressed as one buffer.
 
 use bytemuck::Pod;
+use serde::Serialize;
 
 /// Every array starts on a cache line, so that a step of 32 lanes touches as few lines as it can.
 const ALIGNMENT: usize = 128;
 
 /// One array of a [`Data`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 pub struct Array {
+    #[serde(skip)]
     index: usize,
     /// Where the array starts in the device's buffer, in bytes.
     pub offset: usize,
@@ -61,6 +63,12 @@ impl Data {
             Array { index: self.arrays.len(), offset: self.bytes().next_multiple_of(ALIGNMENT), bytes: bytes.len };
         self.arrays.push((array.offset, bytes));
         array
+    }
+
+    /// Several arrays at once, in the order in which they were pushed.
+    pub(super) fn get_mut(&mut self, arrays: &[Array]) -> Vec<&mut [u8]> {
+        let wanted = |index: &usize| arrays.iter().any(|array| array.index == *index);
+        self.arrays.iter_mut().enumerate().filter(|(index, _)| wanted(index)).map(|(_, (_, a))| a.get_mut()).collect()
     }
 
     pub(super) fn collect<T: Pod>(&mut self, items: impl ExactSizeIterator<Item = T>) -> Array {

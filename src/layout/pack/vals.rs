@@ -1,0 +1,176 @@
+//! The value codecs. All are lossless: values are compared by their bits.
+
+use bytemuck::Pod;
+use num_complex::Complex64;
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::cols::Coded;
+use super::grid::Grid;
+use super::streams::{Streams, Uint};
+use crate::graph::{LANES, ValCodec};
+use crate::layout::place::Cells;
+use crate::layout::table::width_of;
+use crate::layout::{Array, Narrow, Refusal, Uints, Vals};
+use crate::matrix::Scalar;
+
+/// What 16-bit codes can name.
+const MOST_DISTINCT: usize = 1 << 16;
+
+type Bits = (u64, u64);
+
+fn bits<T: Scalar>(value: T) -> Bits {
+    let wide = value.widen();
+    (wide.re.to_bits(), wide.im.to_bits())
+}
+
+/// A matrix's values, as entries or as cells.
+#[derive(Clone, Copy)]
+pub struct Values<'a, T> {
+    pub all: &'a [T],
+    pub cells: Option<&'a Cells<'a>>,
+}
+
+impl<'a, T: Scalar> Values<'a, T> {
+    /// Adds the value arrays of a walk. `part` names it in a refusal.
+    pub fn encode<'s>(
+        self,
+        codec: Option<ValCodec>,
+        slices: &[Coded],
+        streams: &mut Streams<'s>,
+        part: String,
+    ) -> Result<Vals, Refusal>
+    where
+        'a: 's,
+    {
+        Ok(match codec {
+            None => Vals::Plain { values: self.add(streams, |value| value)? },
+            Some(ValCodec::Constant) => {
+                let distinct = self.distinct(slices, 1).ok_or(Refusal::NotConstant { part })?;
+                let (re, im) = distinct.first().copied().unwrap_or_default();
+                Vals::Constant { re, im }
+            }
+            Some(ValCodec::Dictionary) => {
+                let refusal = Refusal::TooManyValues { part, most: MOST_DISTINCT };
+                let mut distinct = self.distinct(slices, MOST_DISTINCT).ok_or(refusal)?;
+                // Padding has code 0, which must name something.
+                distinct.resize(distinct.len().max(1), Bits::default());
+                let value = |&(re, im): &Bits| T::narrow(Complex64::new(f64::from_bits(re), f64::from_bits(im)));
+                let (table, width) =
+                    (streams.data.collect(distinct.iter().map(value)), width_of(distinct.len() as u64 - 1));
+                let codes = Dictionary { values: self, codes: distinct.into_iter().zip(0..=u16::MAX).collect() };
+                Vals::Dictionary { table, codes: streams.add_uints(width, self.per_step(), codes)? }
+            }
+            Some(ValCodec::Narrow) => {
+                if let Some(narrow) = self.narrow(slices, streams, Narrow::I8, |value| value as i8)? {
+                    narrow
+                } else if let Some(narrow) = self.narrow(slices, streams, Narrow::I16, |value| value as i16)? {
+                    narrow
+                } else {
+                    self.narrow(slices, streams, Narrow::F32, |value| value as f32)?
+                        .ok_or(Refusal::NotNarrow { part })?
+                }
+            }
+        })
+    }
+
+    /// Adds the masks of a walk's cells, if any has a hole.
+    pub fn holes<'s>(self, slices: &[Coded], streams: &mut Streams<'s>) -> Result<Option<Uints>, Refusal>
+    where
+        'a: 's,
+    {
+        let has_hole = |cells: &Cells, slice: &Coded| origins(slice).any(|cell| cells.masks[cell] != cells.full());
+        let cells = self.cells.filter(|cells| slices.par_iter().any(|slice| has_hole(cells, slice)));
+        cells.map(|cells| streams.add_uints(width_of(cells.full()), LANES, cells)).transpose()
+    }
+
+    fn per_step(self) -> usize {
+        LANES * self.cells.map_or(1, |cells| cells.side.pow(2))
+    }
+
+    /// Calls `visit` with the place in its cell, and the value, of everything at one origin.
+    fn at(self, origin: usize, mut visit: impl FnMut(usize, T)) {
+        match self.cells {
+            None => visit(0, self.all[origin]),
+            Some(cells) => cells.for_each(origin, |place, entry| visit(place, self.all[entry])),
+        }
+    }
+
+    /// Calls `put` with each value of a slice and its index among the slice's packed values.
+    fn spread(self, grid: &Grid, mut put: impl FnMut(usize, T)) {
+        let per_step = self.per_step();
+        for (slot, origin) in grid.origins() {
+            self.at(origin, |place, value| put(slot / LANES * per_step + place * LANES + slot % LANES, value));
+        }
+    }
+
+    fn add<'s, S: Pod>(self, streams: &mut Streams<'s>, store: impl Fn(T) -> S + Sync + 's) -> Result<Array, Refusal>
+    where
+        'a: 's,
+    {
+        streams.add(self.per_step(), move |_, grid, out| self.spread(grid, |index, value| out[index] = store(value)))
+    }
+
+    /// The distinct values of some slices, sorted, unless there are more than `most`.
+    fn distinct(self, slices: &[Coded], most: usize) -> Option<Vec<Bits>> {
+        let bounded = |seen: FxHashSet<Bits>| (seen.len() <= most).then_some(seen);
+        let add_slice = |mut seen: FxHashSet<Bits>, slice| {
+            origins(slice).for_each(|origin| self.at(origin, |_, value| _ = seen.insert(bits(value))));
+            bounded(seen)
+        };
+        let unite = |mut seen: FxHashSet<Bits>, more| {
+            seen.extend(more);
+            bounded(seen)
+        };
+        let seen = slices.par_iter().try_fold(FxHashSet::default, add_slice).try_reduce(FxHashSet::default, unite)?;
+        let mut distinct = Vec::from_iter(seen);
+        distinct.sort_unstable();
+        Some(distinct)
+    }
+
+    /// Stores the values as `S`, if that is narrower and holds them all.
+    fn narrow<'s, S: Pod + Into<f64>>(
+        self,
+        slices: &[Coded],
+        streams: &mut Streams<'s>,
+        narrow: Narrow,
+        cast: impl Fn(f64) -> S + Sync + 's,
+    ) -> Result<Option<Vals>, Refusal>
+    where
+        'a: 's,
+    {
+        let store = move |value: T| cast(value.widen().re);
+        let is_exact = |origin| {
+            let mut exact = true;
+            self.at(origin, |_, value| exact &= bits::<f64>(store(value).into()) == bits(value));
+            exact
+        };
+        if size_of::<S>() >= size_of::<T>() || !slices.par_iter().all(|slice| origins(slice).all(is_exact)) {
+            return Ok(None);
+        }
+        Ok(Some(Vals::Narrow { narrow, values: self.add(streams, store)? }))
+    }
+}
+
+/// Where each entry or cell of a slice lies in the matrix.
+fn origins<'a>(Coded { slice, .. }: &Coded<'a>) -> impl Iterator<Item = usize> + use<'a> {
+    let entries = &slice.task.entries;
+    slice.runs.iter().flat_map(|run| run.entries()).map(|entry| entries.origin(entry))
+}
+
+struct Dictionary<'a, T> {
+    values: Values<'a, T>,
+    codes: FxHashMap<Bits, u16>,
+}
+
+impl<T: Scalar> Uint for Dictionary<'_, T> {
+    fn write(&self, _: &Coded, grid: &Grid, mut put: impl FnMut(usize, u64)) {
+        self.values.spread(grid, |index, value| put(index, self.codes[&bits(value)].into()));
+    }
+}
+
+impl Uint for &Cells<'_> {
+    fn write(&self, _: &Coded, grid: &Grid, mut put: impl FnMut(usize, u64)) {
+        grid.origins().for_each(|(slot, cell)| put(slot, self.masks[cell]));
+    }
+}

@@ -1,0 +1,99 @@
+//! Derives the reduction: counts each row's writers, within a block and then over the whole layout.
+
+use super::run::Run;
+use super::{Part, Task};
+use crate::graph::Join;
+use crate::layout::{Refusal, Route};
+
+/// A row whose partial sums meet in a block's shared memory.
+#[derive(Clone, Copy, Debug)]
+pub struct Merge {
+    pub row: u32,
+    pub sums: u32,
+    pub route: Route,
+}
+
+/// What the rows with no writer, or with writers in several tasks, need.
+#[derive(Debug, Default)]
+pub struct Joins {
+    pub unwritten: Vec<Run>,
+    /// The rows that are added to atomically.
+    pub prepared: Vec<u32>,
+    /// For each slot, the first slot of its row and that row's number of slots.
+    pub slots: Vec<(u32, u32)>,
+}
+
+/// Sends the pieces of each row that a task has cut through shared memory, as far as `room` sums go.
+pub fn merge_pieces(task: &mut Task, room: usize) {
+    let mut used = 0;
+    for batch in &mut task.batches {
+        let mut routes = &mut batch.routes[..];
+        for pieces in batch.runs.chunk_by(|a, b| a.row == b.row && a.is_padding() == b.is_padding()) {
+            let routes = routes.split_off_mut(..pieces.len()).expect("a route for each run");
+            if pieces.len() > 1 && !pieces[0].is_padding() && used + pieces.len() <= room {
+                routes.iter_mut().zip(used as u32..).for_each(|(route, sum)| *route = Route::Shared(sum));
+                task.merges.push(Merge { row: pieces[0].row, sums: pieces.len() as u32, route: Route::Store });
+                used += pieces.len();
+            }
+        }
+    }
+}
+
+/// `col-order`: gives each of a task's `rows` one sum in shared memory, which all its entries add to.
+pub fn scatter(task: &mut Task, mut rows: Vec<u32>) {
+    rows.sort_unstable();
+    let adjacent = rows.last().is_some_and(|last| (last - rows[0]) as usize + 1 == rows.len());
+    let sum_of = |row: u32| if adjacent { row - rows[0] } else { rows.partition_point(|&other| other < row) as u32 };
+    for batch in &mut task.batches {
+        batch.routes = batch.runs.iter().map(|run| Route::Shared(sum_of(run.row))).collect();
+    }
+    task.merges = rows.into_iter().map(|row| Merge { row, sums: 1, route: Route::Store }).collect();
+}
+
+/// Leaves a store to each row's only writer, and joins the writers of any other row.
+pub fn join(parts: &mut [Part], rows: usize, join: Join) -> Result<Joins, Refusal> {
+    let mut writers = vec![0u32; rows];
+    for_each_store(parts, |row, _| writers[row] += 1);
+    let rows_with = |wanted: fn(u32) -> bool| (0..).zip(&writers).filter(move |&(_, &writers)| wanted(writers));
+    let unwritten = rows_with(|writers| writers == 0).map(|(row, _)| Run::new(row, 0..0)).collect();
+    let mut joins = Joins { unwritten, ..Joins::default() };
+    let shared = || rows_with(|writers| writers > 1);
+    if shared().next().is_none() {
+        return Ok(joins);
+    }
+    match join {
+        Join::Atomics => {
+            joins.prepared = shared().map(|(row, _)| row).collect();
+            for_each_store(parts, |row, route| *route = if writers[row] > 1 { Route::Add } else { Route::Store });
+        }
+        Join::Slots => {
+            let mut next = vec![0; rows];
+            for (row, &count) in shared() {
+                let first = joins.slots.len();
+                if first + count as usize > Route::MOST_SLOTS {
+                    return Err(Refusal::TooMany { what: "partial sums" });
+                }
+                next[row as usize] = first as u32;
+                joins.slots.resize(first + count as usize, (first as u32, count));
+            }
+            for_each_store(parts, |row, route| {
+                if writers[row] > 1 {
+                    *route = Route::Slot(next[row]);
+                    next[row] += 1;
+                }
+            });
+        }
+    }
+    Ok(joins)
+}
+
+/// Visits, always in the same order, every sum that would be stored in y.
+fn for_each_store(parts: &mut [Part], mut visit: impl FnMut(usize, &mut Route)) {
+    for task in parts.iter_mut().flat_map(|part| &mut part.tasks) {
+        for batch in &mut task.batches {
+            let stores = batch.runs.iter().zip(&mut batch.routes).filter(|(_, route)| **route == Route::Store);
+            stores.for_each(|(run, route)| visit(run.row as usize, route));
+        }
+        task.merges.iter_mut().for_each(|merge| visit(merge.row as usize, &mut merge.route));
+    }
+}

@@ -1,0 +1,130 @@
+//! `col-div`: cuts runs at the borders of column stripes.
+
+use std::cmp::Reverse;
+use std::ops::Range;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::Piece;
+use super::run::{self, Entries, Run};
+use crate::graph::Stripes;
+
+/// The stripes that hold any entry, each with its kind.
+pub fn col_div(mut piece: Piece<'_>, stripes: Stripes) -> Vec<(u32, Piece<'_>)> {
+    let span = piece.entries.span(&piece.runs);
+    match stripes {
+        Stripes::Width(width) => cut(&piece, |col| col / width, |_| 0),
+        Stripes::Entries(entries) => {
+            let stripe = by_entries(&uses(&piece, &span), entries);
+            cut(&piece, |col| stripe[(col - span.start) as usize], |_| 0)
+        }
+        Stripes::Hot { columns, stripes } => {
+            let stripe = by_heat(&uses(&piece, &span), columns, stripes);
+            let stripe = |col: u32| stripe[(col - span.start) as usize];
+            regroup(&mut piece, stripe);
+            cut(&piece, stripe, |stripe| u32::from(stripe == stripes))
+        }
+    }
+}
+
+/// The stripe of each column, when a stripe closes on reaching `least` entries.
+fn by_entries(uses: &[u32], least: u32) -> Vec<u32> {
+    let (mut stripe, mut entries) = (0, 0);
+    let next = |&uses: &u32| {
+        if entries >= u64::from(least) {
+            (stripe, entries) = (stripe + 1, 0);
+        }
+        entries += u64::from(uses);
+        stripe
+    };
+    uses.iter().map(next).collect()
+}
+
+/// The stripe of each column, when the most used fill `stripes` stripes of `columns` and the rest share one more.
+fn by_heat(uses: &[u32], columns: u32, stripes: u32) -> Vec<u32> {
+    let mut ranking: Vec<_> = (0u32..).zip(uses).filter(|&(_, &n)| n > 0).map(|(col, &n)| (Reverse(n), col)).collect();
+    ranking.par_sort_unstable();
+    let mut stripe = vec![stripes; uses.len()];
+    for (rank, (_, col)) in (0..).zip(ranking) {
+        stripe[col as usize] = stripes.min(rank / columns);
+    }
+    stripe
+}
+
+/// How many entries each column of `span` has.
+fn uses(piece: &Piece, span: &Range<u32>) -> Vec<u32> {
+    /// Each share counts in a table of its own, so more of them cost more than they save.
+    const SHARES: usize = 8;
+    let count = |runs: &[Run]| {
+        let mut uses = vec![0; span.len()];
+        for col in runs.iter().flat_map(|run| piece.entries.cols_of(run)) {
+            uses[(col - span.start) as usize] += 1;
+        }
+        uses
+    };
+    let add = |a: Vec<u32>, b: Vec<u32>| a.into_iter().zip(b).map(|(a, b)| a + b).collect();
+    piece.runs.par_chunks(piece.runs.len().div_ceil(SHARES).max(1)).map(count).reduce_with(add).unwrap_or_default()
+}
+
+/// Copies the entries so that, within each run, those of one stripe lie together.
+fn regroup(piece: &mut Piece, stripe: impl Fn(u32) -> u32 + Sync) {
+    let entries = &piece.entries;
+    let sorted = |runs: &[Run]| {
+        let (mut order, mut keys) = (Vec::new(), Vec::new());
+        for run in runs {
+            keys.extend(run.entries().map(|entry| (stripe(entries.cols[entry]), entry)));
+            keys.sort_by_key(|&(stripe, _)| stripe);
+            order.extend(keys.drain(..).map(|(_, entry)| entry));
+        }
+        order
+    };
+    let mut order: Vec<usize> = piece.runs.par_chunks(1024).flat_map_iter(sorted).collect();
+    let cols = order.par_iter().map(|&entry| entries.cols[entry]).collect();
+    order.par_iter_mut().for_each(|entry| *entry = entries.origin(*entry));
+    piece.entries = Arc::new(Entries::copy(cols, order));
+    run::repoint(&mut piece.runs);
+}
+
+fn cut<'a>(piece: &Piece<'a>, stripe: impl Fn(u32) -> u32 + Sync, kind: impl Fn(u32) -> u32) -> Vec<(u32, Piece<'a>)> {
+    let stripe = &stripe;
+    let cut_run = |&(mut run): &Run| {
+        let groups = piece.entries.cols_of(&run).chunk_by(|&a, &b| stripe(a) == stripe(b));
+        groups.map(move |cols| (stripe(cols[0]), run.take(cols.len() as u32)))
+    };
+    let mut runs: Vec<(u32, Run)> = piece.runs.par_iter().flat_map_iter(cut_run).collect();
+    runs.par_sort_by_key(|&(stripe, _)| stripe);
+    let gather = |runs: &[(u32, Run)]| (kind(runs[0].0), piece.with(runs.iter().map(|&(_, run)| run).collect()));
+    runs.chunk_by(|a, b| a.0 == b.0).map(gather).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The kind and the columns of each stripe of a matrix.
+    fn stripes(rows: &[&[u32]], stripes: Stripes) -> Vec<(u32, Vec<u32>)> {
+        let lengths: Vec<u32> = rows.iter().map(|row| row.len() as u32).collect();
+        let piece = Piece { entries: Arc::new(Entries::new(rows.concat())), runs: run::of_lengths(&lengths) };
+        let cols = |piece: &Piece| piece.runs.iter().flat_map(|run| piece.entries.cols_of(run)).copied().collect();
+        col_div(piece, stripes).iter().map(|(kind, piece)| (*kind, cols(piece))).collect()
+    }
+
+    #[test]
+    fn stripes_of_one_width() {
+        let cut = stripes(&[&[0, 1, 2, 3, 4, 5, 6, 7, 8, 9]], Stripes::Width(4));
+        assert_eq!(cut, [(0, vec![0, 1, 2, 3]), (0, vec![4, 5, 6, 7]), (0, vec![8, 9])]);
+    }
+
+    #[test]
+    fn stripes_of_equal_entries() {
+        let cut = stripes(&[&[2, 3, 9], &[2, 5], &[2, 7]], Stripes::Entries(3));
+        assert_eq!(cut, [(0, vec![2, 2, 2]), (0, vec![3, 5, 7]), (0, vec![9])]);
+    }
+
+    #[test]
+    fn the_most_used_columns_stand_apart() {
+        let cut = stripes(&[&[1, 4, 8], &[4, 6, 8], &[0, 4]], Stripes::Hot { columns: 1, stripes: 2 });
+        assert_eq!(cut, [(0, vec![4, 4, 4]), (0, vec![8, 8]), (1, vec![1, 6, 0])]);
+    }
+}

@@ -1,0 +1,175 @@
+//! Descriptors: small integers that say where things are. One that follows a formula takes no memory and no load.
+
+use std::ops::Range;
+
+use itertools::Itertools;
+use serde::Serialize;
+
+use super::{Data, Uints};
+
+/// A `u32` for each index.
+#[derive(Clone, Debug, Serialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Table {
+    /// `base + (i % period) · inner + (i / period) · outer`, wrapping: constant, linear or periodic.
+    /// The last index may be an exception, given as `(index, value)`, since a last piece is often short.
+    Formula { base: u32, period: u32, inner: u32, outer: u32, last: Option<(u32, u32)> },
+    /// `base` plus an offset of the narrowest type.
+    Stored { base: u32, offsets: Uints },
+}
+
+/// A `u32` for each item of each group. A [`Table`] of starts says which items a group has.
+#[derive(Clone, Debug, Serialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum List {
+    /// Item `k` of group `g` is `base[g] + k · stride`.
+    Strided { base: Table, stride: u32 },
+    /// A group's first item is `head[g]`, its last is `tail[g]`, and those between are 0.
+    Ends { head: Table, tail: Table },
+    /// Item `k` of group `g` is `base[g] + offsets[starts[g] + k]`.
+    Offsets { base: Table, offsets: Table },
+}
+
+/// The bytes of the narrowest unsigned type that holds `largest`.
+pub(super) fn width_of(largest: u64) -> usize {
+    (u64::BITS - largest.leading_zeros()).div_ceil(8).next_power_of_two() as usize
+}
+
+/// The least value, and how far above it the greatest lies.
+fn span(values: &[u32]) -> (u32, u32) {
+    let (least, greatest) = values.iter().fold((u32::MAX, 0), |(least, most), &v| (least.min(v), most.max(v)));
+    (least.min(greatest), greatest.saturating_sub(least))
+}
+
+impl Table {
+    pub(super) fn constant(base: u32) -> Self {
+        Self::Formula { base, period: 1, inner: 0, outer: 0, last: None }
+    }
+
+    pub(super) fn fit(values: &[u32], data: &mut Data) -> Self {
+        Self::formula(values).unwrap_or_else(|| {
+            let (base, spread) = span(values);
+            let (offsets, width) = (values.iter().map(|value| value - base), width_of(spread.into()));
+            let array = match width {
+                1 => data.collect(offsets.map(|offset| offset as u8)),
+                2 => data.collect(offsets.map(|offset| offset as u16)),
+                _ => data.collect(offsets),
+            };
+            Self::Stored { base, offsets: Uints { width, array } }
+        })
+    }
+
+    fn formula(values: &[u32]) -> Option<Self> {
+        let Some((&last, rest @ &[base, ..])) = values.split_last() else {
+            return Some(Self::constant(values.first().copied().unwrap_or(0)));
+        };
+        let slope = values[1].wrapping_sub(base);
+        let bend = (0u32..).zip(rest).find(|&(i, &value)| value != base.wrapping_add(i.wrapping_mul(slope)));
+        let (period, inner, outer) = bend.map_or((1, 0, slope), |(i, value)| (i, slope, value.wrapping_sub(base)));
+        let at = |i| periodic(base, period, inner, outer, i);
+        let end = rest.len() as u32;
+        let last = (at(end) != last).then_some((end, last));
+        (0..).zip(rest).all(|(i, &value)| value == at(i)).then_some(Self::Formula { base, period, inner, outer, last })
+    }
+
+    pub fn at(&self, data: &Data, index: usize) -> u32 {
+        match *self {
+            Self::Formula { last: Some((end, value)), .. } if index == end as usize => value,
+            Self::Formula { base, period, inner, outer, .. } => periodic(base, period, inner, outer, index as u32),
+            Self::Stored { base, offsets } => base + offsets.at(data, index) as u32,
+        }
+    }
+
+    /// Reads a table of starts: from entry `index` to the next.
+    pub fn range(&self, data: &Data, index: usize) -> Range<usize> {
+        self.at(data, index) as usize..self.at(data, index + 1) as usize
+    }
+}
+
+fn periodic(base: u32, period: u32, inner: u32, outer: u32, i: u32) -> u32 {
+    base.wrapping_add((i % period).wrapping_mul(inner)).wrapping_add((i / period).wrapping_mul(outer))
+}
+
+impl List {
+    pub(super) fn fit(starts: &[u32], items: &[u32], data: &mut Data) -> Self {
+        let groups = || starts.iter().tuple_windows().map(|(&start, &end)| &items[start as usize..end as usize]);
+        let mut each = |pick: fn(&[u32]) -> Option<&u32>| {
+            Table::fit(&groups().map(|group| pick(group).copied().unwrap_or(0)).collect_vec(), data)
+        };
+        let stride = groups().find(|group| group.len() > 1).map_or(0, |group| group[1].wrapping_sub(group[0]));
+        if groups().all(|group| group.windows(2).all(|pair| pair[1].wrapping_sub(pair[0]) == stride)) {
+            return Self::Strided { base: each(<[u32]>::first), stride };
+        }
+        if groups().all(|group| group.iter().skip(1).rev().skip(1).all(|&item| item == 0)) {
+            return Self::Ends { head: each(<[u32]>::first), tail: each(<[u32]>::last) };
+        }
+        let (bases, spreads): (Vec<u32>, Vec<u32>) = groups().map(span).unzip();
+        let widest = spreads.into_iter().max().unwrap_or(0);
+        if width_of(widest.into()) == width_of(span(items).1.into()) {
+            return Self::Offsets { base: Table::constant(0), offsets: Table::fit(items, data) };
+        }
+        let mut offsets = Vec::with_capacity(items.len());
+        for (group, base) in groups().zip(&bases) {
+            offsets.extend(group.iter().map(|item| item - base));
+        }
+        Self::Offsets { base: Table::fit(&bases, data), offsets: Table::fit(&offsets, data) }
+    }
+
+    /// The items of one group.
+    pub fn of<'a>(&'a self, data: &'a Data, starts: &Table, group: usize) -> impl Iterator<Item = u32> + use<'a> {
+        let items = starts.range(data, group);
+        let (Self::Strided { base, .. } | Self::Ends { head: base, .. } | Self::Offsets { base, .. }) = self;
+        let base = base.at(data, group);
+        items.clone().map(move |item| match self {
+            Self::Strided { stride, .. } => base.wrapping_add(stride.wrapping_mul((item - items.start) as u32)),
+            Self::Ends { .. } if item == items.start => base,
+            Self::Ends { tail, .. } if item + 1 == items.end => tail.at(data, group),
+            Self::Ends { .. } => 0,
+            Self::Offsets { offsets, .. } => base + offsets.at(data, item),
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The bytes that a table of these values takes, after checking that it gives them back.
+    fn table_bytes(values: &[u32]) -> usize {
+        let mut data = Data::default();
+        let table = Table::fit(values, &mut data);
+        assert_eq!((0..values.len()).map(|i| table.at(&data, i)).collect_vec(), values);
+        data.bytes()
+    }
+
+    #[test]
+    fn constant_linear_and_periodic_tables_take_no_memory() {
+        let formulas: [&[u32]; 6] =
+            [&[], &[7, 7, 7, 7], &[9, 6, 3, 0], &[0, 32, 64, 96, 100], &[0, 0, 0, 1, 1, 1, 2], &[5, 6, 7, 5, 6, 7, 5]];
+        assert_eq!(formulas.map(table_bytes), [0; 6]);
+    }
+
+    #[test]
+    fn other_tables_take_the_narrowest_type() {
+        assert_eq!(table_bytes(&[1000, 1255, 1003, 1001, 1001]), 5);
+        assert_eq!(table_bytes(&[1000, 1256, 1003, 1001, 1001]), 10);
+        assert_eq!(table_bytes(&[0, 65536, 3, 1, 1]), 20);
+    }
+
+    #[test]
+    fn a_list_takes_the_cheapest_form_that_gives_it_back() {
+        let fit = |items: [u32; 7]| {
+            let (mut data, starts) = (Data::default(), [0, 4, 4, 7]);
+            let (list, starts) = (List::fit(&starts, &items, &mut data), Table::fit(&starts, &mut data));
+            assert_eq!((0..3).flat_map(|group| list.of(&data, &starts, group)).collect_vec(), items);
+            list
+        };
+        assert!(matches!(fit([3, 4, 5, 6, 90, 91, 92]), List::Strided { stride: 1, .. }));
+        assert!(matches!(fit([11, 0, 0, 19, 27, 0, 0]), List::Ends { .. }));
+        let List::Offsets { offsets: Table::Stored { offsets, .. }, .. } = fit([3, 9, 4, 1, 70_009, 70_000, 70_002])
+        else {
+            panic!("irregular items are stored");
+        };
+        assert_eq!(offsets.width, 1);
+    }
+}
