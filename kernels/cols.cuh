@@ -1,0 +1,33 @@
+// Column codecs. `load` only fetches a step's code, so that many loads are under way before the first is needed.
+// `live` and `col` then decode it, and `none` is the code of a masked slot.
+
+template <class Base, class Codes> struct OffsetCols {
+  using Code = u32;
+  u32 base;
+  INLINE OffsetCols(const Args& a, u32 slice) : base(Base::at(a, slice)) {}
+  static INLINE Code none() { return typename Codes::Item(~0u); }
+  static INLINE Code load(const Args& a, u32 step) { return Codes::slot(a, step); }
+  static INLINE bool live(Code code) { return code != none(); }
+  INLINE u32 col(Code code) const { return base + code; }
+};
+
+template <class Bases, class Codes> struct SteppedCols {
+  struct Code {
+    u32 base, offset;
+  };
+  INLINE SteppedCols(const Args&, u32) {}
+  static INLINE Code none() { return {0, 255}; }
+  static INLINE Code load(const Args& a, u32 step) { return {Bases::at(a, step), Codes::slot(a, step)}; }
+  static INLINE bool live(Code code) { return code.offset != 255; }
+  INLINE u32 col(Code code) const { return code.base + code.offset; }
+};
+
+// Diagonals and bitmaps: a step is the first lane's column and, above it, a lane mask.
+template <class Heads> struct AdjacentCols {
+  using Code = u64;
+  INLINE AdjacentCols(const Args&, u32) {}
+  static INLINE Code none() { return 0; }
+  static INLINE Code load(const Args& a, u32 step) { return Heads::at(a, step); }
+  static INLINE bool live(Code code) { return u32(code >> 32) & 1u << lane(); }
+  INLINE u32 col(Code code) const { return u32(code) + lane(); }
+};

@@ -1,0 +1,117 @@
+// Folds turn the products of a slice into the sums of its rows. The walk adds each product to `sum`.
+// A fold follows the walk's three phases for every step: `load` fetches a mark, `decode` makes a turn of it, and
+// `add` follows the step's product. `end` closes the slice. The whole warp calls each.
+
+struct Nothing {};
+
+// A row has LANES adjacent lanes for the whole slice.
+template <int LANES, class Out> struct LaneFold {
+  using Mark = Nothing;
+  using Turn = Nothing;
+  Vec sum{};
+  Dest dest;
+
+  INLINE LaneFold(const Args& a, u32 slice, Range) : dest(Out(a, slice).find(a, lane() / LANES)) {}
+  static INLINE Mark load(const Args&, u32) { return {}; }
+  INLINE Turn decode(const Args&, Mark) { return {}; }
+  INLINE void add(const Args&, Turn) {}
+  INLINE void end(const Args& a) { Out::template put<LANES>(a, dest, total<LANES>(sum, ALL_LANES)); }
+};
+
+// In both scans, a step's mark has a bit for each lane in which a row ends.
+struct RowEnds {
+  u32 lanes;
+  Dest dest;
+  INLINE bool here() const { return lanes >> lane() & 1; }
+};
+
+// Rows run across the lanes, step after step: every step is a segmented scan, and lane 0 takes over its carry.
+template <int REACH, class Marks, class Out> struct StridedScan {
+  using Mark = u32;
+  using Turn = RowEnds;
+  Vec sum{};
+  Out out;
+  u32 ended = 0;
+
+  INLINE StridedScan(const Args& a, u32 slice, Range) : out(a, slice) {}
+  static INLINE Mark load(const Args& a, u32 step) { return Marks::at(a, step); }
+
+  INLINE Turn decode(const Args& a, Mark ends) {
+    Dest dest = out.find(a, ended + __popc(ends & lanes_below()));
+    ended += __popc(ends);
+    return {ends, dest};
+  }
+
+  INLINE void add(const Args& a, Turn ends) {
+    sum = scan<REACH>(sum, 32 - __clz(ends.lanes & lanes_below()));
+    if (ends.here()) Out::template put<1>(a, ends.dest, sum);
+    Vec carry = sum.from_lane(31);
+    sum = lane() == 0 && !(ends.lanes >> 31) ? carry : Vec{};
+  }
+
+  INLINE void end(const Args&) {}
+};
+
+// Rows run down each lane, lane after lane. A lane's first row may have begun in the lanes below, so it waits for the
+// one scan at the end.
+template <int REACH, class Marks, class Out> struct LaneScan {
+  using Mark = u32;
+  using Turn = RowEnds;
+  Vec sum{}, head{};
+  Out out;
+  u32 first = 0, ended = 0, lanes_with_end = 0;
+  bool has_head = false;
+
+  INLINE LaneScan(const Args& a, u32 slice, Range steps) : out(a, slice) {
+#pragma unroll 16
+    for (u32 k = 0; k < steps.count; k++) {
+      Mark ends = load(a, steps.first + k);
+      first += __popc(ends & lanes_below());
+      lanes_with_end |= ends;
+    }
+  }
+
+  static INLINE Mark load(const Args& a, u32 step) { return Marks::at(a, step); }
+
+  INLINE Turn decode(const Args& a, Mark ends) {
+    Turn turn{ends, out.find(a, first + ended)};
+    ended += turn.here();
+    return turn;
+  }
+
+  INLINE void add(const Args& a, Turn ends) {
+    if (!ends.here()) return;
+    if (has_head) Out::template put<1>(a, ends.dest, sum);
+    else head = sum;
+    has_head = true;
+    sum = {};
+  }
+
+  INLINE void end(const Args& a) {
+    Dest dest = out.find(a, first);
+    u32 tail_starts = (lanes_with_end & (2 * lanes_below() + 1)) | 1;
+    Vec carry = scan<REACH>(sum, 31 - __clz(tail_starts)).from_below(1);
+    if (lane() > 0) head += carry;
+    if (has_head) Out::template put<1>(a, dest, head);
+  }
+};
+
+// Every slot names the shared sum of its row. The largest mark is masked.
+template <class Marks> struct Scatter {
+  using Mark = u32;
+  using Turn = u32;
+  Vec sum{};
+
+  INLINE Scatter(const Args&, u32, Range) {}
+  static INLINE Mark load(const Args& a, u32 step) { return Marks::slot(a, step); }
+  INLINE Turn decode(const Args&, Mark mark) { return mark; }
+
+  INLINE void add(const Args&, Turn row) {
+#pragma unroll
+    for (int i = 0; i < CELL; i++)
+      if (row != 0xffff) add_atomically(shared_sums()[row].at[i], sum.at[i]);
+    sum = {};
+  }
+
+  INLINE void end(const Args&) {}
+};

@@ -1,0 +1,68 @@
+// The way of a sum to y. Only this file knows alpha and beta.
+
+// A route keeps its kind in the low three bits, and the number of a shared sum or a slot above them.
+enum Route : u32 { STORE, ADD, SHARED, SLOT, DROP };
+
+struct Dest {
+  u32 row, route;
+  Range slots;
+};
+
+INLINE Vec* shared_sums() { return shared<Vec, SUMS_AT>(); }
+
+// Calls `write` with each element of y in a row of cells. The last cell may overhang the matrix.
+template <class F> INLINE void each_y(const Args& a, u32 row, F write) {
+#pragma unroll
+  for (u32 i = 0; i < CELL; i++)
+    if (ROWS % CELL == 0 || row * CELL + i < ROWS) write(a.y[row * CELL + i], i);
+}
+
+INLINE Scalar scaled_y(const Args& a, const Scalar& y) { return is_zero(a.beta) ? Scalar{} : a.beta * y; }
+
+INLINE void add_atomically(Scalar& to, Scalar more) {
+#pragma unroll
+  for (int w = 0; w < Vec::PARTS; w++) atomicAdd(&word_of(to, w), word_of(more, w));
+}
+
+// The launch before a product that adds to some rows atomically.
+template <u32 COUNT, class Rows> INLINE void prepare_rows(const Args& a) {
+  u32 i = blockIdx.x * BLOCK + threadIdx.x;
+  if (i < COUNT) each_y(a, Rows::at(a, i), [&](Scalar& y, u32) { y = scaled_y(a, y); });
+}
+
+// The outputs of one slice or task. KINDS has a bit for each kind of route that occurs: the others compile to nothing.
+template <u32 KINDS, class Starts, class Rows, class Routes, class Slots> struct Outputs {
+  Range items;
+  Rows rows;
+  Routes routes;
+
+  INLINE Outputs(const Args& a, u32 group) : items(range<Starts>(a, group)), rows(a, group), routes(a, group) {}
+
+  template <Route KIND> static INLINE bool is(u32 route) { return (KINDS >> KIND & 1) && (route & 7) == KIND; }
+
+  // Output `k`, or a dropped one past the last. It does not branch, so its loads overlap those of the walk.
+  INLINE Dest find(const Args& a, u32 k) const {
+    u32 item = min(k, items.count - 1);
+    u32 route = routes.at(a, items, item);
+    Dest dest{rows.at(a, items, item), k < items.count ? route : u32(DROP), {}};
+    if constexpr (KINDS >> SLOT & 1) dest.slots = Slots::row_of(a, is<SLOT>(route) ? route >> 3 : 0);
+    return dest;
+  }
+
+  // LANES adjacent lanes call it with the same destination and sum.
+  template <int LANES> static INLINE void put(const Args& a, Dest dest, Vec sum) {
+    bool store = is<STORE>(dest.route);
+    if constexpr (KINDS >> SLOT & 1)
+      if (is<SLOT>(dest.route)) store = Slots::template join<LANES>(a, dest.route >> 3, dest.slots.first, dest.slots.count, sum);
+    if (lane() % LANES != 0) return;
+    if (store) {
+      each_y(a, dest.row, [&](Scalar& y, u32 i) {
+        Scalar result = a.alpha * sum.at[i];
+        if (!is_zero(a.beta)) result += a.beta * y;
+        y = result;
+      });
+    }
+    if (is<ADD>(dest.route)) each_y(a, dest.row, [&](Scalar& y, u32 i) { add_atomically(y, a.alpha * sum.at[i]); });
+    if (is<SHARED>(dest.route)) shared_sums()[dest.route >> 3] = sum;
+  }
+};

@@ -1,0 +1,56 @@
+// Joins a row that several blocks write, in one launch and in a fixed order: each writer fills its slot, and the last
+// to arrive adds them all. A slot is never zero while it is full, so the adder can wait for each word by itself. That
+// saves the two fences of the usual scheme, each of which costs a trip to L2 and empties the multiprocessor's L1.
+
+struct NoSlots {};
+
+// Scratch holds COUNT slots, and then a counter for each. The first slot of a row counts its arrivals.
+template <u32 COUNT, class First, class Writers> struct Slots {
+  using Word = decltype(bits_of(Real()));
+  static constexpr int BATCH = Vec::WORDS == 1 ? 4 : 1;
+
+  static INLINE volatile Word* word(const Args& a, u32 slot, int w) {
+    return reinterpret_cast<Word*>(a.scratch) + u64(slot) * Vec::WORDS + w;
+  }
+
+  // The complement of the bits. The one number that this would make zero is a NaN, and becomes another.
+  static INLINE Word seal(Real real) { return ~bits_of(real) ? ~bits_of(real) : 1; }
+
+  // The wait is short and must end: the writer stored the word before it was counted.
+  static INLINE Real take(volatile Word* word, Word seen) {
+    while (!seen) seen = *word;
+    *word = 0;
+    return real_of(Word(~seen));
+  }
+
+  // LANES adjacent lanes call it with the same slot and sum. It is true for the last writer, whose sum is then the row's.
+  template <int LANES> static INLINE bool join(const Args& a, u32 slot, u32 first, u32 writers, Vec& sum) {
+    u32 before = 0;
+    if (lane() % LANES == 0) {
+#pragma unroll
+      for (int w = 0; w < Vec::WORDS; w++) *word(a, slot, w) = seal(sum.word(w));
+      before = atomicInc(reinterpret_cast<u32*>(a.scratch + u64(COUNT) * sizeof(Vec)) + first, writers - 1);
+    }
+    if constexpr (LANES > 1) before = __shfl_sync(group<LANES>(), before, lane() / LANES * LANES);
+    if (before != writers - 1) return false;
+
+    sum = {};
+#pragma unroll 1
+    for (u32 k = lane() % LANES; k < writers; k += BATCH * LANES) {
+      Word seen[BATCH * Vec::WORDS];
+      auto each = [&](auto visit) {
+#pragma unroll
+        for (int i = 0; i < BATCH * Vec::WORDS; i++) {
+          u32 writer = k + i / Vec::WORDS * LANES;
+          if (writer < writers) visit(i, word(a, first + writer, i % Vec::WORDS));
+        }
+      };
+      each([&](int i, volatile Word* word) { seen[i] = *word; });
+      each([&](int i, volatile Word* word) { sum.word(i % Vec::WORDS) += take(word, seen[i]); });
+    }
+    sum = total<LANES>(sum, group<LANES>());
+    return true;
+  }
+
+  static INLINE Range row_of(const Args& a, u32 slot) { return {First::at(a, slot), Writers::at(a, slot)}; }
+};

@@ -1,0 +1,102 @@
+// Procedures. Each has TASKS tasks, of which the first FULL keep a whole block busy, and a block `run`s one at a time.
+
+// A part with no block node: each warp takes one slice.
+template <u32 COUNT, class Walk> struct Slices {
+  static constexpr u32 TASKS = (COUNT + WARPS - 1) / WARPS, FULL = COUNT / WARPS;
+  static constexpr bool USES_SHARED = false;
+
+  static INLINE void run(const Args& a, u32 task) {
+    u32 slice = task * WARPS + warp();
+    if (TASKS == FULL || slice < COUNT) Walk::template run<GlobalX>(a, slice);
+  }
+};
+
+// A task's share of one walk. The warps take its slices in turn, going on from the `dealt` of the walks before.
+template <class Starts, class Walk> struct Share {
+  template <class X> static INLINE void run(const Args& a, u32 task, u32& dealt) {
+    Range slices = range<Starts>(a, task);
+#pragma unroll 1
+    for (u32 k = (warp() + WARPS - dealt) % WARPS; k < slices.count; k += WARPS) Walk::template run<X>(a, slices.first + k);
+    dealt = (dealt + slices.count) % WARPS;
+  }
+};
+
+struct NoSums {
+  static constexpr bool USED = false, CLEARED = false;
+};
+
+// Partial sums in shared memory. LANES lanes add those of one output, always in the same order.
+template <int LANES, bool SCATTERED, class Starts, class Out> struct Sums {
+  static constexpr bool USED = true, CLEARED = SCATTERED;
+
+  static INLINE void clear(const Args& a, u32 task) {
+    u32 count = Out(a, task).items.count;
+    for (u32 k = threadIdx.x; k < count; k += BLOCK) shared_sums()[k] = {};
+  }
+
+  static INLINE void flush(const Args& a, u32 task) {
+    Out out(a, task);
+    u32 origin = Starts::at(a, out.items.first);
+    __syncthreads();
+    for (u32 k = threadIdx.x / LANES; k < out.items.count; k += BLOCK / LANES) {
+      Dest dest = out.find(a, k);
+      Range sums = range<Starts>(a, out.items.first + k);
+      Vec sum{};
+      for (u32 i = threadIdx.x % LANES; i < sums.count; i += LANES) sum += shared_sums()[sums.first - origin + i];
+      Out::template put<LANES>(a, dest, total<LANES>(sum, group<LANES>()));
+    }
+  }
+};
+
+// A part with a block node: stage x, walk each share, and flush the sums.
+template <u32 COUNT, class X, class Sums, class... Shares> struct Blocks {
+  static constexpr u32 TASKS = COUNT, FULL = COUNT;
+  static constexpr bool USES_SHARED = X::STAGED || Sums::USED;
+
+  static INLINE void run(const Args& a, u32 task) {
+    X::prepare(a, task);
+    if constexpr (Sums::CLEARED) Sums::clear(a, task);
+    if constexpr (X::STAGED || Sums::CLEARED) __syncthreads();
+    u32 dealt = 0;
+    (Shares::template run<X>(a, task, dealt), ...);
+    if constexpr (Sums::USED) Sums::flush(a, task);
+  }
+};
+
+// The flat task table: the tasks of all procedures, one procedure after another.
+template <class... Procedures> struct TaskTable {
+  static constexpr u32 TASKS = (Procedures::TASKS + ...), PROCEDURES = sizeof...(Procedures);
+  static constexpr bool USES_SHARED = (Procedures::USES_SHARED || ...);
+
+  static INLINE void run(const Args& a, u32 task) { (run_if_own<Procedures>(a, task) || ...); }
+
+  template <class P> static INLINE bool run_if_own(const Args& a, u32& task) {
+    if (PROCEDURES > 1 && task >= P::TASKS) return task -= P::TASKS, false;
+    return P::run(a, task), true;
+  }
+
+  // The tasks of one procedure that fill a block, or else the one that does not.
+  static INLINE Range tasks_of(u32 procedure, bool full) {
+    Range found{};
+    u32 index = 0, first = 0;
+    auto visit = [&](u32 tasks, u32 filled) {
+      if (index++ == procedure) found = full ? Range{first, filled} : Range{first + filled, tasks - filled};
+      first += tasks;
+    };
+    (visit(Procedures::TASKS, Procedures::FULL), ...);
+    return found;
+  }
+};
+
+// The `fused` and `streams` schedules: a block for each task, or a smaller GRID that strides over them.
+template <u32 GRID, class Table> INLINE void run_tasks(const Args& a) {
+  if constexpr (GRID == Table::TASKS) {
+    Table::run(a, blockIdx.x);
+  } else {
+#pragma unroll 1
+    for (u32 task = blockIdx.x; task < Table::TASKS; task += GRID) {
+      Table::run(a, task);
+      if constexpr (Table::USES_SHARED) __syncthreads();
+    }
+  }
+}

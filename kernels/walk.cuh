@@ -1,0 +1,64 @@
+// The only inner loop: one warp multiplies one slice. No slice has more than LONGEST steps.
+template <u32 LONGEST, class Starts, class Cols, class Vals, class Holes, class Fold> struct Walk {
+  // The steps of one round: as many rounds as UNROLL needs, all of nearly the same length.
+  static constexpr u32 ROUNDS = (LONGEST + UNROLL - 1) / UNROLL;
+  static constexpr u32 STEPS = ROUNDS ? (LONGEST + ROUNDS - 1) / ROUNDS : 1;
+  static constexpr int PLACES = CELL * CELL;
+
+  struct Slot {
+    typename Cols::Code col;
+    typename Vals::Code codes[PLACES];
+    typename Holes::Mask mask;
+    typename Fold::Mark mark;
+  };
+
+  template <class X> static INLINE void run(const Args& a, u32 slice) {
+    Range steps = range<Starts>(a, slice);
+    Cols cols(a, slice);
+    Fold fold(a, slice, steps);
+    if constexpr (ROUNDS == 1) round<X>(a, cols, fold, steps.first, steps.count);
+    if constexpr (ROUNDS > 1) {
+#pragma unroll 1
+      for (u32 done = 0; done < steps.count; done += STEPS) round<X>(a, cols, fold, steps.first + done, steps.count - done);
+    }
+    fold.end(a);
+  }
+
+  // Loads all its steps, then gathers for all, then multiplies: a round waits for memory twice, however long it is.
+  template <class X> static INLINE void round(const Args& a, const Cols& cols, Fold& fold, u32 first, u32 left) {
+    Slot slots[STEPS] = {};
+#pragma unroll
+    for (u32 u = 0; u < STEPS; u++) {
+      slots[u].col = Cols::none();
+      if (u < left) load(a, first + u, slots[u]);
+    }
+
+    Vec x[STEPS] = {};
+    Scalar values[STEPS][PLACES];
+    typename Fold::Turn turns[STEPS];
+#pragma unroll
+    for (u32 u = 0; u < STEPS; u++) {
+      if (Cols::live(slots[u].col)) x[u] = X::at(a, cols.col(slots[u].col));
+#pragma unroll
+      for (int p = 0; p < PLACES; p++) values[u][p] = Vals::value(a, slots[u].codes[p]);
+      turns[u] = fold.decode(a, slots[u].mark);
+    }
+
+#pragma unroll
+    for (u32 u = 0; u < STEPS; u++) {
+      // Padding is skipped, not multiplied by zero: an Inf in x reaches only the rows that touch it.
+#pragma unroll
+      for (int p = 0; p < PLACES; p++)
+        if (Cols::live(slots[u].col) && Holes::has(slots[u].mask, p)) fold.sum.at[p / CELL] += values[u][p] * x[u].at[p % CELL];
+      if (u < left) fold.add(a, turns[u]);
+    }
+  }
+
+  static INLINE void load(const Args& a, u32 step, Slot& slot) {
+    slot.col = Cols::load(a, step);
+#pragma unroll
+    for (int p = 0; p < PLACES; p++) slot.codes[p] = Vals::load(a, u64(step) * PLACES + p);
+    slot.mask = Holes::load(a, step);
+    slot.mark = Fold::load(a, step);
+  }
+};
