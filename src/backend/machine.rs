@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::cuda::{Binary, Cuda, Gpu};
 use super::{Backend, Device, DeviceChoice, DeviceError};
 use crate::graph::Schedule;
 use crate::matrix::{Matrix, Scalar};
@@ -11,19 +12,37 @@ pub struct Layout {
     pub data: crate::layout::Data,
 }
 
+/// Holds the place of `codegen::emit`.
+fn emit(_: &Layout, _: &Schedule) -> crate::codegen::Program {
+    unimplemented!()
+}
+
 /// An open device. Opening a GPU takes a quarter of a second, and may happen on another thread than its use.
 #[derive(Clone)]
 pub struct Machine {
     device: Device,
+    /// With none, products run on the host.
+    gpu: Option<Arc<Gpu>>,
     note: Option<String>,
 }
 
 impl Machine {
     pub fn open(choice: DeviceChoice) -> Result<Self, DeviceError> {
         match choice {
-            DeviceChoice::Cuda(_) => Err(DeviceError::Missing("this build has no CUDA back end".into())),
-            DeviceChoice::Auto | DeviceChoice::Cpu => Ok(Self { device: Device::default(), note: None }),
+            DeviceChoice::Cpu => Ok(Self::cpu()),
+            DeviceChoice::Cuda(number) => {
+                let gpu = Gpu::open(number)?;
+                Ok(Self { device: gpu.device.clone(), gpu: Some(Arc::new(gpu)), note: None })
+            }
+            DeviceChoice::Auto => Ok(match Self::open(DeviceChoice::Cuda(0)) {
+                Ok(gpu) => Self { note: Some(format!("using cuda:0, {}: the first GPU", gpu.device.name)), ..gpu },
+                Err(why) => Self { note: Some(format!("using the CPU: {why}")), ..Self::cpu() },
+            }),
         }
+    }
+
+    fn cpu() -> Self {
+        Self { device: Device::default(), gpu: None, note: None }
     }
 
     pub fn device(&self) -> &Device {
@@ -36,11 +55,14 @@ impl Machine {
     }
 
     pub fn compiler(&self) -> Compiler {
-        Compiler { cache: None }
+        Compiler { gpu: self.gpu.clone(), cache: None }
     }
 
-    pub fn backend<'a, T: Scalar>(&self, _matrix: &'a Matrix<T>) -> Result<Box<dyn Backend<T> + 'a>, DeviceError> {
-        Err(DeviceError::Missing("this build has no CPU back end".into()))
+    pub fn backend<'a, T: Scalar>(&self, matrix: &'a Matrix<T>) -> Result<Box<dyn Backend<T> + 'a>, DeviceError> {
+        match &self.gpu {
+            Some(gpu) => Ok(Box::new(Cuda::new(gpu, matrix)?)),
+            None => Err(DeviceError::Missing("this build has no CPU back end".into())),
+        }
     }
 }
 
@@ -54,16 +76,19 @@ pub trait KernelCache: Send + Sync {
 /// Turns layouts into what a back end loads, on any number of threads at once.
 #[derive(Clone)]
 pub struct Compiler {
+    gpu: Option<Arc<Gpu>>,
     cache: Option<Arc<dyn KernelCache>>,
 }
 
 impl Compiler {
     pub fn with_cache(self, cache: Arc<dyn KernelCache>) -> Self {
-        Self { cache: Some(cache) }
+        Self { cache: Some(cache), ..self }
     }
 
     pub fn compile(&self, layout: Arc<Layout>, schedule: &Schedule) -> Result<Compiled, DeviceError> {
-        Ok(Compiled { layout, schedule: *schedule })
+        let compile = |gpu: &Arc<Gpu>| gpu.compile(emit(&layout, schedule), self.cache.as_deref());
+        let binary = self.gpu.as_ref().map(compile).transpose()?;
+        Ok(Compiled { layout, schedule: *schedule, binary })
     }
 }
 
@@ -72,4 +97,12 @@ impl Compiler {
 pub struct Compiled {
     pub layout: Arc<Layout>,
     pub schedule: Schedule,
+    /// The CPU needs none.
+    binary: Option<Binary>,
+}
+
+impl Compiled {
+    pub(super) fn binary(&self) -> Result<&Binary, DeviceError> {
+        self.binary.as_ref().ok_or_else(|| DeviceError::Unfit("it was not compiled for a GPU".into()))
+    }
 }

@@ -3,6 +3,7 @@
 //! A [`Machine`] is an open device. Its [`Compiler`] works on any thread, while its [`Backend`] holds one matrix's x
 //! and y and runs one [`Product`] at a time.
 
+pub mod cuda;
 mod device;
 mod error;
 mod machine;

@@ -17,6 +17,11 @@ use crate::matrix::{Matrix, Scalar};
 const RACE: Rule = Rule { least: 3, most: 9, precision: 0.005, patience_us: 3e3 };
 /// The final figures are reported, and compared between runs.
 const FINAL: Rule = Rule { least: 12, most: 60, precision: 0.001, patience_us: 60e3 };
+/// How long a batch should last, so that the gap between two batches does not count.
+const RACE_BATCH_US: f64 = 400.0;
+const FINAL_BATCH_US: f64 = 2000.0;
+/// More than the launch of a batch adds to it.
+const LAUNCH_US: f64 = 20.0;
 /// The samples that a product takes before it is the next one's turn.
 const TURN: usize = 3;
 /// A spread past this is not what an undisturbed device gives.
@@ -58,8 +63,6 @@ pub struct Harness<'a, T> {
     /// The reference whose x the back end holds.
     current: Cell<usize>,
     y: RefCell<Vec<T>>,
-    /// The products in a batch. The first product to be timed settles it for all, so that times compare.
-    batch: Cell<Option<usize>>,
 }
 
 impl<'a, T: Scalar> Harness<'a, T> {
@@ -72,18 +75,19 @@ impl<'a, T: Scalar> Harness<'a, T> {
         let references = [seed, !seed].map(|seed| Reference::new(matrix, seed));
         backend.set_x(&references[0].x)?;
         let y = RefCell::new(vec![T::zero(); matrix.rows()]);
-        Ok(Self { backend, cache, references, current: Cell::new(0), y, batch: Cell::new(None) })
+        Ok(Self { backend, cache, references, current: Cell::new(0), y })
     }
 
     /// Checks a product and times it briefly. One that is clearly slower than `rival_us` is let go at once;
     /// any other is checked again afterwards, with another x.
     pub fn race(&self, product: &mut dyn Product, rival_us: Option<f64>) -> Result<Measurement, Failure> {
         let before = self.check(product)?;
-        let products = match self.batch.get() {
-            Some(products) => products,
-            None => self.batch_for(product.time(1, 2, self.cache)?[1], 400.0),
-        };
-        self.batch.set(Some(products));
+        let alone_us = product.time(1, 1, self.cache)?[0];
+        if rival_us.is_some_and(|rival_us| alone_us > 2.0 * rival_us + LAUNCH_US) {
+            return Ok(Measurement::new(&[alone_us], before));
+        }
+        // A rival's time is steadier than one product's, so close candidates get equal batches.
+        let products = self.batch_for(alone_us.min(rival_us.unwrap_or(f64::INFINITY)), RACE_BATCH_US);
         let mut samples = Vec::new();
         while !RACE.is_met(&samples, products) {
             samples.extend(product.time(products, if samples.is_empty() { 2 } else { TURN }, self.cache)?);
@@ -96,23 +100,26 @@ impl<'a, T: Scalar> Harness<'a, T> {
     }
 
     /// Measures products afresh and in turns, so that a drift of the device reaches all alike.
-    /// All have the same number of products in a batch. The outer error is a fatal one.
+    /// All within 4× of the fastest have the same number of products in a batch. The outer error is a fatal one.
     pub fn finals(&self, products: &mut [&mut dyn Product]) -> Result<Vec<Result<Measurement, Failure>>, DeviceError> {
         let mut entries: Vec<_> = products.iter_mut().map(|product| Entry::new(&mut **product)).collect();
-        let mut fastest_us = f64::INFINITY;
         for entry in &mut entries {
             entry.step(|product, tally| {
                 tally.max_error = self.check(product)?;
-                fastest_us = fastest_us.min(product.time(1, 2, self.cache)?[1]);
+                tally.alone_us = product.time(1, 2, self.cache)?[1];
                 Ok(())
             })?;
         }
-        let batch = self.batch_for(fastest_us, 2000.0);
-        while entries.iter().any(|entry| entry.wants_more(batch)) {
-            for entry in entries.iter_mut().filter(|entry| entry.wants_more(batch)) {
+        let fastest_us =
+            entries.iter().flat_map(|entry| &entry.tally).map(|tally| tally.alone_us).fold(f64::MAX, f64::min);
+        for tally in entries.iter_mut().flat_map(|entry| &mut entry.tally) {
+            tally.batch = self.batch_for(fastest_us.max(tally.alone_us / 4.0), FINAL_BATCH_US);
+        }
+        while entries.iter().any(Entry::wants_more) {
+            for entry in entries.iter_mut().filter(|entry| entry.wants_more()) {
                 entry.step(|product, tally| {
                     // The first batch of a turn only takes the caches back from the product before.
-                    tally.samples.extend(&product.time(batch, 1 + TURN, self.cache)?[1..]);
+                    tally.samples.extend(&product.time(tally.batch, 1 + TURN, self.cache)?[1..]);
                     Ok(())
                 })?;
             }
@@ -148,7 +155,7 @@ impl<'a, T: Scalar> Harness<'a, T> {
         self.backend.set_x(&self.references[self.current.get()].x)
     }
 
-    /// The products that fill a batch of about `batch_us`, so that the gap between two batches does not count.
+    /// The products that fill a batch of about `batch_us`.
     fn batch_for(&self, product_us: f64, batch_us: f64) -> usize {
         let most = match self.cache {
             CacheMode::Hot => 100,
@@ -166,6 +173,10 @@ struct Entry<'a> {
 
 #[derive(Default)]
 struct Tally {
+    /// A rough time, from a batch of one.
+    alone_us: f64,
+    /// The products in a batch.
+    batch: usize,
     samples: Vec<f64>,
     max_error: f64,
 }
@@ -175,8 +186,8 @@ impl<'a> Entry<'a> {
         Self { product, tally: Ok(Tally::default()) }
     }
 
-    fn wants_more(&self, batch: usize) -> bool {
-        self.tally.as_ref().is_ok_and(|tally| !FINAL.is_met(&tally.samples, batch))
+    fn wants_more(&self) -> bool {
+        self.tally.as_ref().is_ok_and(|tally| !FINAL.is_met(&tally.samples, tally.batch))
     }
 
     /// Takes a step unless an earlier one failed. Only a fatal error stops the others too.

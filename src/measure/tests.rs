@@ -110,7 +110,7 @@ fn a_clear_loser_leaves_the_race_early() {
     let bench = Bench::new();
     let harness = bench.harness();
     let samples = |time_us| harness.race(&mut bench.product(time_us, Flaw::None), Some(5.0)).unwrap().samples;
-    assert!(samples(9.0) < samples(5.1));
+    assert_eq!([900.0, 9.0, 5.1].map(samples), [1, 2, 5]);
 }
 
 #[test]

@@ -4,6 +4,7 @@ pub mod emulator;
 
 use std::io::Write;
 
+use crate::backend::cuda::Nvrtc;
 use crate::matrix::Scalar;
 
 /// Reports the running test as skipped for want of a tool. Under `CI=true` it fails instead.
@@ -13,6 +14,11 @@ pub fn skip(missing: &str) {
     assert!(std::env::var("CI").as_deref() != Ok("true"), "{test} needs {missing}");
     // The harness would swallow `eprintln!`.
     writeln!(std::io::stderr(), "skipped {test}: it needs {missing}").unwrap();
+}
+
+/// NVRTC for an architecture such as 90. If there is none, the calling test is reported as skipped.
+pub fn nvrtc(architecture: u32) -> Option<Nvrtc> {
+    Nvrtc::find(architecture, None).map_err(|why| skip(&format!("NVRTC ({why})"))).ok()
 }
 
 /// The first row in which two exact results differ. All numbers that are not finite count as one.

@@ -1,0 +1,86 @@
+//! Compiled kernels on the device, and their launch.
+
+use std::ffi::{CString, c_int};
+use std::ptr;
+
+use cudarc::driver::sys::{self, CUfunction_attribute};
+
+use super::driver::{Context, Owned, cuda};
+use crate::backend::DeviceError;
+use crate::codegen::Launch;
+
+/// The dynamic shared memory that a kernel may use without opting in.
+const PLAIN_SHARED_BYTES: usize = 48 << 10;
+
+pub(super) struct Module(Owned<sys::CUmodule>);
+
+impl Module {
+    pub fn load(context: &Context, cubin: &[u8]) -> Result<Self, DeviceError> {
+        let mut raw = ptr::null_mut();
+        // SAFETY: a cubin is a whole ELF image, which holds its own length. The handle is then ours.
+        unsafe {
+            cuda!(context, cuModuleLoadData(&mut raw, cubin.as_ptr().cast()))?;
+            Ok(Self(Owned::new(context, raw, sys::cuModuleUnload)))
+        }
+    }
+
+    /// Finds a launch's kernel, and lets it have the shared memory that the launch asks for.
+    pub fn prepare(&self, launch: &Launch) -> Result<Prepared, DeviceError> {
+        use CUfunction_attribute::{
+            CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES as SHARED,
+            CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK as THREADS,
+        };
+        let Launch { ref kernel, grid, block, shared_bytes } = *launch;
+        let (context, name) =
+            (&self.0.context, CString::new(kernel.as_str()).expect("a kernel's name is an identifier"));
+        let (mut function, mut threads, mut allowed) = (ptr::null_mut(), 0, 0);
+        // SAFETY: the module is alive, and each call writes one value.
+        unsafe {
+            cuda!(context, cuModuleGetFunction(&mut function, self.0.raw, name.as_ptr()))?;
+            cuda!(context, cuFuncGetAttribute(&mut threads, THREADS, function))?;
+            cuda!(context, cuFuncGetAttribute(&mut allowed, SHARED, function))?;
+            if shared_bytes > PLAIN_SHARED_BYTES.max(allowed as usize) {
+                cuda!(context, cuFuncSetAttribute(function, SHARED, shared_bytes as c_int))?;
+            }
+        }
+        if block > threads as u32 {
+            return Err(DeviceError::Unfit(format!(
+                "the kernel's registers allow {threads} threads a block, not {block}"
+            )));
+        }
+        Ok(Prepared { context: context.clone(), function, grid, block, shared_bytes: shared_bytes as u32 })
+    }
+}
+
+/// A launch that lacks only its stream and arguments.
+pub(super) struct Prepared {
+    context: Context,
+    function: sys::CUfunction,
+    grid: u32,
+    block: u32,
+    shared_bytes: u32,
+}
+
+// SAFETY: a function belongs to its module, not to a thread.
+unsafe impl Send for Prepared {}
+
+impl Prepared {
+    /// # Safety
+    /// The module and `stream` are alive. `arguments` are the bytes of the kernel's parameters, and the memory that
+    /// they point to is as large as the kernel expects, and lives until it has run.
+    pub unsafe fn launch<const N: usize>(
+        &self,
+        stream: sys::CUstream,
+        arguments: [&[u8]; N],
+    ) -> Result<(), DeviceError> {
+        let Self { function, grid, block, shared_bytes, .. } = *self;
+        let mut pointers = arguments.map(|argument| argument.as_ptr().cast_mut().cast());
+        let (pointers, extra) = (pointers.as_mut_ptr(), ptr::null_mut());
+        unsafe {
+            cuda!(
+                self.context,
+                cuLaunchKernel(function, grid, 1, 1, block, 1, 1, shared_bytes, stream, pointers, extra)
+            )
+        }
+    }
+}

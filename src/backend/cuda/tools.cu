@@ -1,0 +1,77 @@
+// What measuring needs on the device: probes of the device itself, and CSR's conversion to cuSPARSE's other formats.
+// INDEX is cuSPARSE's index type, and VALUE any type of a matrix value's size.
+// Every kernel strides over its work, and every argument is 64 bits wide.
+
+using Size = unsigned long long;
+
+#define FOR_EACH(i, count) \
+  for (Size i = blockIdx.x * Size(blockDim.x) + threadIdx.x; i < (count); i += gridDim.x * Size(blockDim.x))
+
+// Reads the words again and again, past L1. The store never happens, but the compiler cannot know.
+extern "C" __global__ void read_all(uint4* words, Size count, Size passes) {
+  const Size stride = gridDim.x * Size(blockDim.x);
+  unsigned bits = 0;
+  for (Size pass = 0; pass < passes; ++pass) {
+    for (Size first = blockIdx.x * Size(blockDim.x) + threadIdx.x; first < count; first += 4 * stride) {
+      uint4 loaded[4] = {};
+#pragma unroll
+      for (int k = 0; k < 4; ++k)
+        if (first + k * stride < count) loaded[k] = __ldcg(words + first + k * stride);
+#pragma unroll
+      for (int k = 0; k < 4; ++k) bits |= loaded[k].x | loaded[k].y | loaded[k].z | loaded[k].w;
+    }
+  }
+  if (bits == ~0u) words->x = bits;
+}
+
+__device__ Size nanoseconds() {
+  Size now;
+  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
+  return now;
+}
+
+// Watches the clock for a while, and adds up its jumps: the time for which another process had the GPU.
+extern "C" __global__ void watch_clock(Size* lost, Size duration, Size jump) {
+  Size sum = 0;
+  for (Size start = nanoseconds(), before = start; before - start < duration;) {
+    const Size now = nanoseconds();
+    if (now - before > jump) sum += now - before;
+    before = now;
+  }
+  *lost = sum;
+}
+
+// The last place in [low, high) of a rising list whose item is at most `key`.
+__device__ Size last_at_most(const INDEX* list, Size low, Size high, Size key) {
+  while (high - low > 1) {
+    const Size middle = low + (high - low) / 2;
+    if (Size(list[middle]) <= key) low = middle;
+    else high = middle;
+  }
+  return low;
+}
+
+extern "C" __global__ void to_coo(const INDEX* offsets, Size rows, INDEX* coo_rows) {
+  FOR_EACH(entry, Size(offsets[rows])) coo_rows[entry] = INDEX(last_at_most(offsets, 0, rows, entry));
+}
+
+// A slice holds its rows' first entries, then their second ones, and so on. The padding is already in place.
+extern "C" __global__ void to_sliced_ell(const INDEX* offsets, const INDEX* columns, const VALUE* values, Size rows,
+                                         Size height, const INDEX* starts, INDEX* ell_columns, VALUE* ell_values) {
+  FOR_EACH(entry, Size(offsets[rows])) {
+    const Size row = last_at_most(offsets, 0, rows, entry);
+    const Size slot = starts[row / height] + (entry - offsets[row]) * height + row % height;
+    ell_columns[slot] = columns[entry];
+    ell_values[slot] = values[entry];
+  }
+}
+
+// Blocks are stored row by row, and start as zeros.
+extern "C" __global__ void to_bsr(const INDEX* offsets, const INDEX* columns, const VALUE* values, Size rows, Size side,
+                                  const INDEX* starts, const INDEX* block_columns, VALUE* block_values) {
+  FOR_EACH(entry, Size(offsets[rows])) {
+    const Size row = last_at_most(offsets, 0, rows, entry), column = columns[entry];
+    const Size block = last_at_most(block_columns, starts[row / side], starts[row / side + 1], column / side);
+    block_values[(block * side + row % side) * side + column % side] = values[entry];
+  }
+}
