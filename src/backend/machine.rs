@@ -4,18 +4,10 @@ use std::sync::Arc;
 
 use super::cuda::{Binary, Cuda, Gpu};
 use super::{Backend, Device, DeviceChoice, DeviceError};
+use crate::codegen::emit;
 use crate::graph::Schedule;
+use crate::layout::Layout;
 use crate::matrix::{Matrix, Scalar};
-
-/// Holds the place of `layout::Layout`.
-pub struct Layout {
-    pub data: crate::layout::Data,
-}
-
-/// Holds the place of `codegen::emit`.
-fn emit(_: &Layout, _: &Schedule) -> crate::codegen::Program {
-    unimplemented!()
-}
 
 /// An open device. Opening a GPU takes a quarter of a second, and may happen on another thread than its use.
 #[derive(Clone)]
@@ -86,7 +78,7 @@ impl Compiler {
     }
 
     pub fn compile(&self, layout: Arc<Layout>, schedule: &Schedule) -> Result<Compiled, DeviceError> {
-        let compile = |gpu: &Arc<Gpu>| gpu.compile(emit(&layout, schedule), self.cache.as_deref());
+        let compile = |gpu: &Arc<Gpu>| gpu.compile(emit(&layout.shape, schedule), self.cache.as_deref());
         let binary = self.gpu.as_ref().map(compile).transpose()?;
         Ok(Compiled { layout, schedule: *schedule, binary })
     }

@@ -15,8 +15,8 @@ use super::memory::{Buffer, Queue};
 use super::replay::Replay;
 use super::timing::Batch;
 use super::tools::Tools;
-use crate::backend::machine::Layout;
 use crate::backend::{Backend, CacheMode, Compiled, DeviceError, Kernel, Product};
+use crate::layout::Layout;
 use crate::matrix::{Matrix, Scalar};
 
 #[derive(Clone, Copy)]
