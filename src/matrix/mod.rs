@@ -5,6 +5,7 @@ mod features;
 mod fingerprint;
 mod random;
 mod scalar;
+mod symmetry;
 
 use std::ops::Range;
 
@@ -13,6 +14,7 @@ pub use any::{AnyMatrix, Precision};
 pub use features::{Features, MANY_VALUES};
 pub use random::fill_random;
 pub use scalar::{Scalar, ScalarKind};
+pub use symmetry::Symmetry;
 
 /// Rows and columns stay below this, so that an index fits an `i32` and leaves room for marks.
 pub const MAX_DIMENSION: usize = 1 << 31;
@@ -96,6 +98,11 @@ impl<T: Scalar> Matrix<T> {
     pub fn row(&self, row: usize) -> impl Iterator<Item = (usize, T)> + '_ {
         let pattern = self.pattern();
         pattern.row(row).map(move |entry| (pattern.columns[entry] as usize, self.values()[entry]))
+    }
+
+    /// Every `(row, column, value)`, row by row.
+    pub fn entries(&self) -> impl Iterator<Item = (usize, usize, T)> + '_ {
+        (0..self.rows()).flat_map(|row| self.row(row).map(move |(col, value)| (row, col, value)))
     }
 
     /// Aᵀ. Complex values are not conjugated.

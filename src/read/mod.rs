@@ -1,11 +1,43 @@
 //! Bytes to a matrix or a vector, or an error that names file, line and cause.
+//!
+//! ```text
+//! unpack ─┬─ text ─ head ─┬─ market ─┬─ body ─┬─ entries ─ csr
+//!         │               └─ coo ────┘        │
+//!         └─ npz ─ npy ───────────────────────┘
+//! ```
 
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+mod body;
+mod coo;
+mod csr;
+mod entries;
+mod error;
+mod fields;
+mod head;
+mod market;
+mod memory;
+mod npy;
+mod npz;
+mod number;
+#[cfg(test)]
+mod tests;
+mod text;
+mod titles;
+mod unpack;
+mod vector;
 
+use std::path::Path;
+
+use num_complex::{Complex32, Complex64};
 use serde::{Deserialize, Serialize};
 
+pub use error::ReadError;
+pub use vector::write_vector;
+
 use crate::matrix::{AnyMatrix, Matrix, Precision, Scalar};
+use error::{Cause, Result};
+use head::Head;
+use text::Text;
+use unpack::Content;
 
 /// How to read a matrix. What is `None` is taken from the file.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -20,15 +52,8 @@ pub struct Options {
     pub size_line: Option<bool>,
 }
 
-#[derive(Debug, thiserror::Error)]
-#[error("{path}: {cause}")]
-pub struct ReadError {
-    path: PathBuf,
-    cause: String,
-}
-
 /// Reads the matrix at `path`, or on standard input for `-`. Also gives what was assumed, a sentence each.
-pub fn matrix(path: &Path, options: &Options) -> Result<(AnyMatrix, Vec<String>), ReadError> {
+pub fn matrix(path: &Path, options: &Options) -> Result<(AnyMatrix, Vec<String>)> {
     matrix_with_progress(path, options, &|_| ())
 }
 
@@ -36,50 +61,69 @@ pub fn matrix(path: &Path, options: &Options) -> Result<(AnyMatrix, Vec<String>)
 pub fn matrix_with_progress(
     path: &Path,
     options: &Options,
-    progress: &(dyn Fn(u64) + Sync),
-) -> Result<(AnyMatrix, Vec<String>), ReadError> {
-    fn coordinate<T: Scalar>(text: &str, transpose: bool) -> Option<Matrix<T>> {
-        let banner = text.lines().next()?;
-        let mirror = if banner.contains("skew") { -1.0 } else { f64::from(banner.contains("symmetric")) };
-        let numbers = |line: &str| line.split_whitespace().map(|word| word.parse().ok()).collect::<Option<Vec<f64>>>();
-        let lines: Vec<_> = text.lines().filter(|line| !line.starts_with('%')).map(numbers).collect::<Option<_>>()?;
-        let (size, lines) = lines.split_first()?;
-        let entries = lines.iter().filter(|line| line.len() > 1).flat_map(|line| {
-            let (row, col, value) = (line[0] as usize - 1, line[1] as usize - 1, *line.get(2).unwrap_or(&1.0));
-            let image = (mirror != 0.0 && row != col).then(|| (col, row, T::from_real(mirror * value)));
-            [(row, col, T::from_real(value))].into_iter().chain(image)
-        });
-        let matrix = Matrix::from_triplets((*size.first()? as usize, *size.get(1)? as usize), entries);
-        Some(if transpose { matrix.transpose() } else { matrix })
+    progress: &dyn Fn(u64),
+) -> Result<(AnyMatrix, Vec<String>)> {
+    unpack::path(path, progress, &|content| parse(content, options))
+}
+
+/// Reads a vector that must have `length` numbers. Unlike a matrix, it may hold NaN and Inf.
+pub fn vector<T: Scalar>(path: &Path, length: usize) -> Result<Vec<T>> {
+    unpack::path(path, &|_| (), &|content| vector::parse(content, length))
+}
+
+fn parse(content: Content, options: &Options) -> Result<(AnyMatrix, Vec<String>)> {
+    if let Some((rows, cols)) = options.shape {
+        entries::check_shape(rows as u64, cols as u64)?;
     }
-    let text = text(path)?;
-    progress(text.len() as u64);
-    let matrix = match options.precision {
-        Precision::F64 => coordinate(&text, options.transpose).map(AnyMatrix::F64),
-        Precision::F32 => coordinate(&text, options.transpose).map(AnyMatrix::F32),
+    let mut notes = Vec::new();
+    let mut form = Form::open(content, options, &mut notes)?;
+    let matrix = match (options.precision, form.is_complex()?) {
+        (Precision::F32, false) => form.read::<f32>(options, &mut notes)?.into(),
+        (Precision::F64, false) => form.read::<f64>(options, &mut notes)?.into(),
+        (Precision::F32, true) => form.read::<Complex32>(options, &mut notes)?.into(),
+        (Precision::F64, true) => form.read::<Complex64>(options, &mut notes)?.into(),
     };
-    Ok((matrix.ok_or_else(|| error(path, "not a Matrix Market coordinate file"))?, Vec::new()))
+    Ok((matrix, notes))
 }
 
-/// Reads a vector that must have `length` numbers.
-pub fn vector<T: Scalar>(path: &Path, length: usize) -> Result<Vec<T>, ReadError> {
-    let numbers: Result<Vec<T>, _> =
-        text(path)?.split_whitespace().map(|word| word.parse().map(T::from_real)).collect();
-    numbers.ok().filter(|x| x.len() == length).ok_or_else(|| error(path, format!("expected {length} numbers")))
+/// A file that has been read just far enough to know its number type.
+enum Form<'a> {
+    Market(Text<'a>, market::Banner),
+    Coo(Text<'a>, coo::Table),
+    Npz(npz::Npz<'a>),
 }
 
-/// Writes a vector so that it reads back exactly, in the form that the extension of `name` asks for.
-pub fn write_vector<T: Scalar>(out: impl Write, _name: &Path, vector: &[T]) -> io::Result<()> {
-    let mut out = io::BufWriter::new(out);
-    vector.iter().try_for_each(|value| writeln!(out, "{:?}", value.widen().re))?;
-    out.flush()
-}
+impl<'a> Form<'a> {
+    fn open(content: Content<'a>, options: &Options, notes: &mut Vec<String>) -> Result<Self> {
+        let mut text = match content {
+            Content::Text(input) => Text::new(input),
+            Content::Npz(archive) => return Ok(Self::Npz(npz::Npz(archive))),
+            Content::Npy(_) => {
+                return Err(Cause::Foreign("a dense NumPy array; save the matrix with `scipy.sparse.save_npz`").into());
+            }
+        };
+        match Head::read(&mut text)? {
+            Head::Market(banner) => Ok(Self::Market(text, banner)),
+            Head::Table(above) => {
+                coo::Table::open(&above, &mut text, options, notes).map(|table| Self::Coo(text, table))
+            }
+        }
+    }
 
-fn text(path: &Path) -> Result<String, ReadError> {
-    let text = if path == "-" { io::read_to_string(io::stdin()) } else { std::fs::read_to_string(path) };
-    text.map_err(|cause| error(path, cause))
-}
+    fn is_complex(&mut self) -> Result<bool> {
+        match self {
+            Self::Market(_, banner) => Ok(banner.is_complex()),
+            Self::Coo(_, table) => Ok(table.is_complex()),
+            Self::Npz(npz) => npz.is_complex(),
+        }
+    }
 
-fn error(path: &Path, cause: impl ToString) -> ReadError {
-    ReadError { path: path.into(), cause: cause.to_string() }
+    fn read<T: Scalar>(self, options: &Options, notes: &mut Vec<String>) -> Result<Matrix<T>> {
+        let entries = match self {
+            Self::Market(mut text, banner) => banner.read(&mut text, options, true, notes)?,
+            Self::Coo(mut text, table) => table.read(&mut text, options, notes)?,
+            Self::Npz(mut npz) => return npz.read(options, notes),
+        };
+        entries.into_matrix(options.transpose, notes)
+    }
 }

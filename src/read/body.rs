@@ -1,0 +1,165 @@
+//! The one path from lines to entries, for every text form, in parallel.
+
+use num_complex::Complex64;
+use rayon::prelude::*;
+
+use super::entries::{Piece, check_index, narrow};
+use super::error::{Axis, Cause, Quote, Result};
+use super::fields::{Dialect, Fields};
+use super::memory;
+use super::text::{LONGEST_PAUSE, Text};
+use crate::matrix::{Scalar, Symmetry};
+
+/// What a field of a line means.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Column {
+    Row,
+    Col,
+    Real,
+    Imag,
+    Ignored,
+    /// Any number of fields up to the end of the line, ignored.
+    Rest,
+}
+
+impl Column {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Row => "row",
+            Self::Col => "column",
+            Self::Real => "value",
+            Self::Imag => "imaginary part",
+            Self::Ignored | Self::Rest => "ignored field",
+        }
+    }
+}
+
+/// What the lines of one file must look like.
+pub struct Rules {
+    pub dialect: Dialect,
+    pub columns: Vec<Column>,
+    /// The least index there may be.
+    pub base: u32,
+    /// The shape, if it and the base are known before the entries are.
+    pub shape: Option<(usize, usize)>,
+    pub symmetry: Symmetry,
+    /// Whether NaN and Inf are refused.
+    pub finite: bool,
+    /// Reading stops soon after more entries than this.
+    pub most: u64,
+}
+
+/// The entries of some lines, with their indices as written.
+pub struct Body<T> {
+    pub pieces: Vec<Piece<T>>,
+    pub count: u64,
+    lines: u64,
+    /// The first line with a value that became 0 in `T`.
+    underflow: Option<u64>,
+}
+
+impl Rules {
+    pub fn new(dialect: Dialect, columns: Vec<Column>) -> Self {
+        Self { dialect, columns, base: 0, shape: None, symmetry: Symmetry::General, finite: true, most: u64::MAX }
+    }
+
+    /// Parses the rest of `text`. This thread reads and unpacks a batch of chunks while the pool parses the one before.
+    pub fn read<T: Scalar>(&self, text: &mut Text, notes: &mut Vec<String>) -> Result<Body<T>> {
+        let mut body = Body { pieces: Vec::new(), count: 0, lines: text.line_number() - 1, underflow: None };
+        let (mut pause, mut asked) = (0, 0);
+        let mut batch = Batch::read(text);
+        while body.count <= self.most && !batch.0.is_empty() {
+            let parse = |chunk: Result<Vec<u8>>| chunk.and_then(|chunk| Ok((chunk.len(), self.parse(&chunk)?)));
+            let mut parsed = Vec::new();
+            batch = rayon::in_place_scope(|scope| {
+                scope.spawn(|_| batch.0.into_par_iter().with_max_len(1).map(parse).collect_into_vec(&mut parsed));
+                Batch::read(text)
+            });
+            for outcome in parsed {
+                let (bytes, more) = outcome.map_err(|error| error.after(body.lines))?;
+                pause = if more.count == 0 { pause + bytes } else { 0 };
+                body.append(more);
+                if pause > LONGEST_PAUSE {
+                    return Err(Cause::LongPause.at(body.lines));
+                }
+            }
+            // Whatever has been read must still fit a second time, as CSR.
+            let bytes = body.count as usize * (size_of::<u32>() + size_of::<T>());
+            if bytes > asked + memory::TRIFLE {
+                memory::ensure(bytes, || format!("assembling just the first {} entries", body.count))?;
+                asked = bytes;
+            }
+        }
+        if self.dialect.mark == Some(b',') {
+            notes.push("took the comma as the decimal mark".into());
+        }
+        notes.extend(body.underflow.map(|line| format!("values too small for f32 became 0, the first on line {line}")));
+        Ok(body)
+    }
+
+    /// Parses whole lines, which it counts from 1.
+    pub fn parse<T: Scalar>(&self, chunk: &[u8]) -> Result<Body<T>> {
+        let has_indices = self.columns.contains(&Column::Row);
+        let mut piece = Piece::with_capacity(memchr::memchr_iter(b'\n', chunk).count() + 1, has_indices);
+        let (mut fields, mut lines, mut underflow) = (self.dialect.split(chunk), 0, None);
+        while !fields.is_done() {
+            lines += 1;
+            if fields.has_content() {
+                let (row, col, wide) = self.entry(&mut fields).map_err(|cause| cause.at(lines))?;
+                let value: T = narrow(wide, self.finite).map_err(|cause| cause.at(lines))?;
+                if size_of::<T>() < size_of::<Complex64>() && value.is_zero() && wide != Complex64::ZERO {
+                    underflow.get_or_insert(lines);
+                }
+                if has_indices {
+                    piece.rows.push(row);
+                    piece.cols.push(col);
+                }
+                piece.values.push(value);
+            }
+            fields.next_line();
+        }
+        let count = piece.values.len() as u64;
+        Ok(Body { pieces: if count == 0 { Vec::new() } else { vec![piece.shrunk()] }, count, lines, underflow })
+    }
+
+    #[inline(always)]
+    fn entry(&self, fields: &mut Fields) -> Result<(u32, u32, Complex64), Cause> {
+        let (mut row, mut col, mut value) = (0, 1, Complex64::ONE);
+        for &column in &self.columns {
+            match column {
+                Column::Row => row = check_index(fields.index("row")?, Axis::Row, self.base, self.shape)?,
+                Column::Col => col = check_index(fields.index("column")?, Axis::Col, self.base, self.shape)?,
+                Column::Real => value.re = fields.real("value")?,
+                Column::Imag => value.im = fields.real("imaginary part")?,
+                Column::Ignored => drop(fields.next()),
+                Column::Rest => fields.for_each(drop),
+            }
+        }
+        if let Some(found) = fields.find(|field| !field.is_empty()) {
+            return Err(Cause::Extra { found: Quote::new(found), last: self.columns[self.columns.len() - 1].name() });
+        }
+        if self.symmetry != Symmetry::General && row == col && !self.symmetry.agree(value, value) {
+            return Err(Cause::BadDiagonal(self.symmetry.name()));
+        }
+        Ok((row, col, value))
+    }
+}
+
+impl<T> Body<T> {
+    fn append(&mut self, more: Self) {
+        self.underflow = self.underflow.or(more.underflow.map(|line| self.lines + line));
+        self.pieces.extend(more.pieces);
+        self.count += more.count;
+        self.lines += more.lines;
+    }
+}
+
+/// A few chunks for each thread. An error ends it, and waits there for the lines before it to be counted.
+struct Batch(Vec<Result<Vec<u8>>>);
+
+impl Batch {
+    fn read(text: &mut Text) -> Self {
+        let chunks = std::iter::from_fn(|| text.chunk().transpose()).take(4 * rayon::current_num_threads().min(32));
+        Self(itertools::Itertools::take_while_inclusive(chunks, Result::is_ok).collect())
+    }
+}

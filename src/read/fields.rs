@@ -1,0 +1,223 @@
+//! The one tokenizer of all text forms: lines to fields, and fields to numbers.
+
+use memchr::{memchr, memchr2};
+
+use super::error::{Cause, Quote};
+use super::number;
+
+/// The separator that stands for any run of spaces and tabs.
+pub const BLANKS: u8 = b' ';
+
+/// The first line of `text` and what follows it. A line ends in LF, CRLF or CR.
+pub fn split_line(text: &[u8]) -> (&[u8], &[u8]) {
+    let end = match text {
+        [b'\n' | b'\r', ..] => 0,
+        _ => memchr2(b'\n', b'\r', text).unwrap_or(text.len()),
+    };
+    match text.split_at(end) {
+        (line, [b'\r', b'\n', rest @ ..] | [_, rest @ ..] | rest) => (line, rest),
+    }
+}
+
+/// Whether a line shows nothing. A spreadsheet saves an empty row as separators, and DOS ends a file with Ctrl-Z.
+pub fn is_empty(line: &[u8]) -> bool {
+    line.iter().all(|byte| b" \t,;\"\x0c\x1a".contains(byte))
+}
+
+pub fn is_comment(line: &[u8]) -> bool {
+    let line = line.trim_ascii_start();
+    let line = line.strip_prefix(b"\"").unwrap_or(line);
+    // A spreadsheet's failed formula is a bad entry, not a comment.
+    let is_failed_formula =
+        ["#N/A", "#REF!", "#VALUE!", "#DIV/0!"].iter().any(|word| line.starts_with(word.as_bytes()));
+    matches!(line, [b'%' | b'#', ..]) && !is_failed_formula
+}
+
+/// How a file writes its lines.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Dialect {
+    /// [`BLANKS`], a comma or a semicolon.
+    pub separator: u8,
+    /// The decimal mark, unless the first lines show none.
+    pub mark: Option<u8>,
+}
+
+impl Dialect {
+    /// The dialect of a file with this first line of numbers.
+    pub fn of(line: &[u8]) -> Self {
+        let dialect = |separator| Self { separator, mark: None };
+        // Blanks beside a comma are padding; blanks between two digits show that the comma is a decimal mark.
+        let is_split_by_comma =
+            dialect(b',').split(line).take(2).all(|field| number::real(field).is_some() || !field.iter().any(is_blank));
+        let content = line.split(|byte| matches!(byte, b'%' | b'#')).next().unwrap_or(line);
+        match content {
+            _ if content.contains(&b';') && dialect(b';').split(line).nth(1).is_some() => dialect(b';'),
+            _ if content.contains(&b',') && is_split_by_comma => dialect(b','),
+            _ => dialect(BLANKS),
+        }
+    }
+
+    /// Takes the decimal mark from the first of these lines that has one.
+    pub fn with_mark_of<'a>(self, lines: impl Iterator<Item = &'a [u8]>) -> Self {
+        if self.separator == b',' {
+            return Self { mark: Some(b'.'), ..self };
+        }
+        let fields = lines.take(1000).flat_map(|line| self.split(line));
+        let mut marks = fields.filter_map(|field| Some((field, memchr2(b'.', b',', field)?)));
+        Self { mark: marks.find(|(field, _)| number::real(field).is_some()).map(|(field, at)| field[at]), ..self }
+    }
+
+    pub fn split(self, text: &[u8]) -> Fields<'_> {
+        Fields { rest: text, dialect: self }
+    }
+}
+
+fn is_blank(byte: &u8) -> bool {
+    matches!(byte, b' ' | b'\t')
+}
+
+/// A cursor in a text. As an iterator it gives the fields of the current line, trimmed and unquoted, up to a comment
+/// or to the empty fields at its end.
+#[derive(Clone)]
+pub struct Fields<'a> {
+    rest: &'a [u8],
+    dialect: Dialect,
+}
+
+impl<'a> Fields<'a> {
+    pub fn is_done(&self) -> bool {
+        self.rest.is_empty()
+    }
+
+    /// At the start of a line, whether it has fields: it is neither empty nor a comment.
+    #[inline]
+    pub fn has_content(&mut self) -> bool {
+        self.skip_blanks();
+        matches!(self.rest, [b'0'..=b'9' | b'-', ..]) || {
+            let line = split_line(self.rest).0;
+            !is_empty(line) && !is_comment(line)
+        }
+    }
+
+    #[inline]
+    pub fn next_line(&mut self) {
+        self.rest = split_line(self.rest).1;
+    }
+
+    /// The next field as an index. Plain digits are read in place, which is where the time goes.
+    #[inline]
+    pub fn index(&mut self, what: &'static str) -> Result<u64, Cause> {
+        self.skip_blanks();
+        let (mut index, mut length) = (0, 0);
+        while let Some(digit @ 0..10) = self.rest.get(length).map(|byte| byte.wrapping_sub(b'0'))
+            && length < 18
+        {
+            (index, length) = (10 * index + u64::from(digit), length + 1);
+        }
+        if length > 0 && self.take(length) {
+            return Ok(index);
+        }
+        let field = self.number_field(what)?;
+        number::whole(field).ok_or_else(|| Cause::NotAnIndex(Quote::new(field)))
+    }
+
+    /// The next field as a real number. One written as C writes it is read in place.
+    #[inline]
+    pub fn real(&mut self, what: &'static str) -> Result<f64, Cause> {
+        self.skip_blanks();
+        if self.dialect.mark != Some(b',')
+            && let Ok((value, length)) = fast_float2::parse_partial(self.rest)
+            && self.take(length)
+        {
+            return Ok(value);
+        }
+        let field = self.number_field(what)?;
+        number::real(field).ok_or_else(|| Cause::NotANumber(Quote::new(field)))
+    }
+
+    /// The next field, which must exist and agree with the file's decimal mark: beside `2,5`, `1.000` is a thousand.
+    #[cold]
+    fn number_field(&mut self, what: &'static str) -> Result<&'a [u8], Cause> {
+        let field = self.next().filter(|field| !field.is_empty()).ok_or(Cause::Missing(what))?;
+        match self.dialect.mark {
+            Some(b'.') if field.contains(&b',') => Err(Cause::MixedMarks(Quote::new(field), "comma", "point")),
+            Some(b',') if field.contains(&b'.') => Err(Cause::MixedMarks(Quote::new(field), "point", "comma")),
+            _ => Ok(field),
+        }
+    }
+
+    /// Steps over `length` bytes and their separator, if they are a whole field.
+    #[inline]
+    fn take(&mut self, length: usize) -> bool {
+        self.rest = match &self.rest[length..] {
+            [byte, rest @ ..] if *byte == self.dialect.separator => rest,
+            [b'\t', rest @ ..] if self.dialect.separator == BLANKS => rest,
+            end @ ([] | [b'\n' | b'\r', ..]) => end,
+            _ => return false,
+        };
+        true
+    }
+
+    #[inline]
+    fn skip_blanks(&mut self) {
+        while let [b' ' | b'\t', rest @ ..] = self.rest {
+            self.rest = rest;
+        }
+    }
+
+    fn field(&mut self) -> Option<&'a [u8]> {
+        let separator = self.dialect.separator;
+        let ends_line = |byte: &u8| matches!(byte, b'\n' | b'\r');
+        let next = self.rest.iter().position(|byte| !is_blank(byte) && *byte != separator)?;
+        if ends_line(&self.rest[next]) || is_comment(&self.rest[next..]) {
+            return None;
+        }
+        self.skip_blanks();
+        let quoted = match self.rest {
+            [b'"', inside @ ..] => {
+                memchr(b'"', inside).filter(|&end| !inside[..end].iter().any(ends_line)).unwrap_or(0)
+            }
+            _ => 0,
+        };
+        let ends_field = |rest: &[u8]| match rest {
+            [b' ' | b'\t', next @ ..] => separator == BLANKS || matches!(next, [b'%' | b'#', ..]),
+            _ => rest[0] == separator || ends_line(&rest[0]),
+        };
+        let length = (quoted..self.rest.len()).find(|&at| ends_field(&self.rest[at..])).unwrap_or(self.rest.len());
+        let (field, rest) = self.rest.split_at(length);
+        self.rest = rest.strip_prefix(&[separator]).unwrap_or(rest);
+        Some(match field.trim_ascii() {
+            [b'"', inside @ .., b'"'] => inside.trim_ascii(),
+            field => field,
+        })
+    }
+}
+
+impl<'a> Iterator for Fields<'a> {
+    type Item = &'a [u8];
+
+    #[inline]
+    fn next(&mut self) -> Option<&'a [u8]> {
+        if let [b'\n' | b'\r', ..] = self.rest { None } else { self.field() }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_line_shows_its_own_separator() {
+        let lines = [
+            (" 1\t2  3,5 % note; more", ["1", "2", "3,5"]),
+            ("1,0 2,0 3,5", ["1,0", "2,0", "3,5"]),
+            ("1 , 2, 3.5,,", ["1", "2", "3.5"]),
+            (",2,3 # note", ["", "2", "3"]),
+            ("\"1\";\"a;b\";3,5\r\n4", ["1", "a;b", "3,5"]),
+        ];
+        for (line, fields) in lines {
+            let found: Vec<_> = Dialect::of(line.as_bytes()).split(line.as_bytes()).collect();
+            assert_eq!(found, fields.map(str::as_bytes), "{line}");
+        }
+    }
+}

@@ -1,0 +1,44 @@
+//! Asks before taking much memory, so that too large an input gets a message and not an abort or the OOM killer.
+
+use super::error::{Cause, Result};
+
+/// Less than this is taken without asking.
+pub const TRIFLE: usize = 32 << 20;
+
+/// Fails unless `bytes` more are to be had from the machine, its control group and the process's own limits.
+pub fn ensure(bytes: usize, what: impl FnOnce() -> String) -> Result<()> {
+    let is_granted = || {
+        let mut probe = Vec::<u8>::new();
+        let granted = probe.try_reserve_exact(bytes.saturating_add(TRIFLE)).is_ok();
+        std::hint::black_box(probe);
+        granted
+    };
+    if bytes < TRIFLE || bytes as u64 <= free() && is_granted() {
+        return Ok(());
+    }
+    Err(Cause::Memory { what: what(), bytes: bytes as u64 }.into())
+}
+
+fn free() -> u64 {
+    use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
+    let Ok(mut system) = System::new() else { return u64::MAX };
+    system.refresh_memory();
+    // A job under Slurm has a control group of its own. Its page cache can be evicted, so only its pages count as used.
+    let group = sysinfo::get_current_pid().ok().and_then(|pid| {
+        system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), false, ProcessRefreshKind::nothing());
+        system.process(pid)?.cgroup_limits()
+    });
+    let in_group = group.map_or(u64::MAX, |group| group.total_memory.saturating_sub(group.rss));
+    system.available_memory().min(in_group)
+}
+
+/// Makes room for `more` items. The room grows with the items that have really come, up to the `declared` number.
+pub fn grow<T>(items: &mut Vec<T>, more: usize, declared: usize) -> Result<()> {
+    let needed = items.len() + more;
+    if needed > items.capacity() {
+        let room = (8 * needed).min(declared).max(needed);
+        ensure(room * size_of::<T>(), || "its contents".into())?;
+        items.reserve_exact(room - items.len());
+    }
+    Ok(())
+}

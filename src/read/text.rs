@@ -1,0 +1,101 @@
+//! A text file as lines: its head one by one, and the rest in chunks that threads can parse apart.
+
+use std::io::Read;
+use std::mem;
+
+use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
+use memchr::{memchr2, memrchr2};
+
+use super::error::{Cause, Result};
+use super::fields::{is_comment, is_empty, split_line};
+
+pub const LONGEST_LINE: usize = 1 << 20;
+/// The most bytes of blanks and comments on end.
+pub const LONGEST_PAUSE: usize = 64 << 20;
+/// A chunk and the entries that it gives fit a core's L2 cache.
+const CHUNK: usize = 128 << 10;
+
+pub struct Text<'a> {
+    input: DecodeReaderBytes<&'a mut dyn Read, Vec<u8>>,
+    /// Whole lines, of which `lines[at..]` are still to come.
+    lines: Vec<u8>,
+    at: usize,
+    /// The start of the line after those.
+    partial: Vec<u8>,
+    /// How many lines, and how many bytes, the head has taken.
+    lines_taken: u64,
+    bytes_taken: usize,
+}
+
+impl<'a> Text<'a> {
+    pub fn new(input: &'a mut dyn Read) -> Self {
+        let input = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input);
+        Self { input, lines: Vec::new(), at: 0, partial: Vec::new(), lines_taken: 0, bytes_taken: 0 }
+    }
+
+    /// The number of the line that [`Self::peek`] shows.
+    pub fn line_number(&self) -> u64 {
+        self.lines_taken + 1
+    }
+
+    /// The next line that is not empty.
+    pub fn peek(&mut self) -> Result<Option<&[u8]>> {
+        loop {
+            if self.bytes_taken > LONGEST_PAUSE {
+                return Err(Cause::LongPause.at(self.line_number()));
+            }
+            if self.at == self.lines.len() {
+                let Some(lines) = self.chunk().map_err(|error| error.after(self.lines_taken))? else { return Ok(None) };
+                (self.lines, self.at) = (lines, 0);
+            }
+            if !is_empty(split_line(&self.lines[self.at..]).0) {
+                return Ok(Some(split_line(&self.lines[self.at..]).0));
+            }
+            self.skip();
+        }
+    }
+
+    /// The next line that is neither empty nor a comment.
+    pub fn peek_content(&mut self) -> Result<Option<&[u8]>> {
+        while self.peek()?.is_some_and(is_comment) {
+            self.skip();
+        }
+        self.peek()
+    }
+
+    /// Takes the line that [`Self::peek`] showed.
+    pub fn skip(&mut self) {
+        let next = self.lines.len() - split_line(&self.lines[self.at..]).1.len();
+        self.bytes_taken += next - mem::replace(&mut self.at, next);
+        self.lines_taken += 1;
+    }
+
+    /// The lines of content that are already at hand, from the one that [`Self::peek`] showed.
+    pub fn preview(&self) -> impl Iterator<Item = &[u8]> + Clone {
+        let lines = self.lines[self.at..].split(|byte| matches!(byte, b'\n' | b'\r'));
+        lines.filter(|line| !is_empty(line) && !is_comment(line))
+    }
+
+    /// The next lines, whole. An error counts its line from the first of them.
+    pub fn chunk(&mut self) -> Result<Option<Vec<u8>>> {
+        if self.at < self.lines.len() {
+            return Ok(Some(mem::take(&mut self.lines).split_off(mem::take(&mut self.at))));
+        }
+        let mut chunk = mem::take(&mut self.partial);
+        loop {
+            chunk.reserve_exact(CHUNK);
+            let is_last = (&mut self.input).take(CHUNK as u64).read_to_end(&mut chunk)? < CHUNK;
+            if memchr2(b'\n', b'\r', &chunk).unwrap_or(chunk.len()) > LONGEST_LINE {
+                return Err(Cause::LongLine.at(1));
+            }
+            if is_last {
+                return Ok(Some(chunk).filter(|chunk| !chunk.is_empty()));
+            }
+            // A CR at the very end may be half of a CRLF.
+            if let Some(end) = memrchr2(b'\n', b'\r', chunk.strip_suffix(b"\r").unwrap_or(&chunk)) {
+                self.partial = chunk.split_off(end + 1);
+                return Ok(Some(chunk));
+            }
+        }
+    }
+}
