@@ -6,7 +6,7 @@ template <class Base, class Codes> struct OffsetCols {
   u32 base;
   INLINE OffsetCols(const Args& a, u32 slice) : base(Base::at(a, slice)) {}
   static INLINE Code none() { return typename Codes::Item(~0u); }
-  static INLINE Code load(const Args& a, u32 step) { return Codes::slot(a, step); }
+  static INLINE Code load(const Args& a, u64 step) { return Codes::slot(a, step); }
   static INLINE bool live(Code code) { return code != none(); }
   INLINE u32 col(Code code) const { return base + code; }
 };
@@ -17,7 +17,7 @@ template <class Bases, class Codes> struct SteppedCols {
   };
   INLINE SteppedCols(const Args&, u32) {}
   static INLINE Code none() { return {0, 255}; }
-  static INLINE Code load(const Args& a, u32 step) { return {Bases::at(a, step), Codes::slot(a, step)}; }
+  static INLINE Code load(const Args& a, u64 step) { return {Bases::at(a, step), Codes::slot(a, step)}; }
   static INLINE bool live(Code code) { return code.offset != 255; }
   INLINE u32 col(Code code) const { return code.base + code.offset; }
 };
@@ -27,7 +27,7 @@ template <class Heads> struct AdjacentCols {
   using Code = u64;
   INLINE AdjacentCols(const Args&, u32) {}
   static INLINE Code none() { return 0; }
-  static INLINE Code load(const Args& a, u32 step) { return Heads::at(a, step); }
+  static INLINE Code load(const Args& a, u64 step) { return Heads::at(a, step); }
   static INLINE bool live(Code code) { return u32(code >> 32) & 1u << lane(); }
   INLINE u32 col(Code code) const { return u32(code) + lane(); }
 };

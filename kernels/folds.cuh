@@ -10,12 +10,13 @@ template <int LANES, class Out> struct LaneFold {
   using Turn = Nothing;
   Vec sum{};
   Dest dest;
+  Range slots;
 
-  INLINE LaneFold(const Args& a, u32 slice, Range) : dest(Out(a, slice).find(a, lane() / LANES)) {}
-  static INLINE Mark load(const Args&, u32) { return {}; }
+  INLINE LaneFold(const Args& a, u32 slice, Range) : dest(Out(a, slice).find(a, lane() / LANES)), slots(Out::slots_of(a, dest)) {}
+  static INLINE Mark load(const Args&, u64) { return {}; }
   INLINE Turn decode(const Args&, Mark) { return {}; }
   INLINE void add(const Args&, Turn) {}
-  INLINE void end(const Args& a) { Out::template put<LANES>(a, dest, total<LANES>(sum, ALL_LANES)); }
+  INLINE void end(const Args& a) { Out::template put<LANES>(a, dest, slots, total<LANES>(sum, ALL_LANES)); }
 };
 
 // In both scans, a step's mark has a bit for each lane in which a row ends.
@@ -34,7 +35,7 @@ template <int REACH, class Marks, class Out> struct StridedScan {
   u32 ended = 0;
 
   INLINE StridedScan(const Args& a, u32 slice, Range) : out(a, slice) {}
-  static INLINE Mark load(const Args& a, u32 step) { return Marks::at(a, step); }
+  static INLINE Mark load(const Args& a, u64 step) { return Marks::at(a, step); }
 
   INLINE Turn decode(const Args& a, Mark ends) {
     Dest dest = out.find(a, ended + __popc(ends & lanes_below()));
@@ -44,7 +45,7 @@ template <int REACH, class Marks, class Out> struct StridedScan {
 
   INLINE void add(const Args& a, Turn ends) {
     sum = scan<REACH>(sum, 32 - __clz(ends.lanes & lanes_below()));
-    if (ends.here()) Out::template put<1>(a, ends.dest, sum);
+    if (ends.here()) Out::put(a, ends.dest, sum);
     Vec carry = sum.from_lane(31);
     sum = lane() == 0 && !(ends.lanes >> 31) ? carry : Vec{};
   }
@@ -71,7 +72,7 @@ template <int REACH, class Marks, class Out> struct LaneScan {
     }
   }
 
-  static INLINE Mark load(const Args& a, u32 step) { return Marks::at(a, step); }
+  static INLINE Mark load(const Args& a, u64 step) { return Marks::at(a, step); }
 
   INLINE Turn decode(const Args& a, Mark ends) {
     Turn turn{ends, out.find(a, first + ended)};
@@ -81,7 +82,7 @@ template <int REACH, class Marks, class Out> struct LaneScan {
 
   INLINE void add(const Args& a, Turn ends) {
     if (!ends.here()) return;
-    if (has_head) Out::template put<1>(a, ends.dest, sum);
+    if (has_head) Out::put(a, ends.dest, sum);
     else head = sum;
     has_head = true;
     sum = {};
@@ -92,7 +93,7 @@ template <int REACH, class Marks, class Out> struct LaneScan {
     u32 tail_starts = (lanes_with_end & (2 * lanes_below() + 1)) | 1;
     Vec carry = scan<REACH>(sum, 31 - __clz(tail_starts)).from_below(1);
     if (lane() > 0) head += carry;
-    if (has_head) Out::template put<1>(a, dest, head);
+    if (has_head) Out::put(a, dest, head);
   }
 };
 
@@ -103,7 +104,7 @@ template <class Marks> struct Scatter {
   Vec sum{};
 
   INLINE Scatter(const Args&, u32, Range) {}
-  static INLINE Mark load(const Args& a, u32 step) { return Marks::slot(a, step); }
+  static INLINE Mark load(const Args& a, u64 step) { return Marks::slot(a, step); }
   INLINE Turn decode(const Args&, Mark mark) { return mark; }
 
   INLINE void add(const Args&, Turn row) {

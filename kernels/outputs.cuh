@@ -5,7 +5,6 @@ enum Route : u32 { STORE, ADD, SHARED, SLOT, DROP };
 
 struct Dest {
   u32 row, route;
-  Range slots;
 };
 
 INLINE Vec* shared_sums() { return shared<Vec, SUMS_AT>(); }
@@ -44,16 +43,23 @@ template <u32 KINDS, class Starts, class Rows, class Routes, class Slots> struct
   INLINE Dest find(const Args& a, u32 k) const {
     u32 item = min(k, items.count - 1);
     u32 route = routes.at(a, items, item);
-    Dest dest{rows.at(a, items, item), k < items.count ? route : u32(DROP), {}};
-    if constexpr (KINDS >> SLOT & 1) dest.slots = Slots::row_of(a, is<SLOT>(route) ? route >> 3 : 0);
-    return dest;
+    return {rows.at(a, items, item), k < items.count ? route : u32(DROP)};
   }
 
+  // The slots of a destination's row, if it has any. Whoever knows its destination early can load them early.
+  static INLINE Range slots_of(const Args& a, Dest dest) {
+    if constexpr (KINDS >> SLOT & 1)
+      if (is<SLOT>(dest.route)) return Slots::row_of(a, dest.route >> 3);
+    return {};
+  }
+
+  static INLINE void put(const Args& a, Dest dest, Vec sum) { put<1>(a, dest, slots_of(a, dest), sum); }
+
   // LANES adjacent lanes call it with the same destination and sum.
-  template <int LANES> static INLINE void put(const Args& a, Dest dest, Vec sum) {
+  template <int LANES> static INLINE void put(const Args& a, Dest dest, Range slots, Vec sum) {
     bool store = is<STORE>(dest.route);
     if constexpr (KINDS >> SLOT & 1)
-      if (is<SLOT>(dest.route)) store = Slots::template join<LANES>(a, dest.route >> 3, dest.slots.first, dest.slots.count, sum);
+      if (is<SLOT>(dest.route)) store = Slots::template join<LANES>(a, slots, dest.route >> 3, sum);
     if (lane() % LANES != 0) return;
     if (store) {
       each_y(a, dest.row, [&](Scalar& y, u32 i) {

@@ -7,7 +7,6 @@ struct NoSlots {};
 // Scratch holds COUNT slots, and then a counter for each. The first slot of a row counts its arrivals.
 template <u32 COUNT, class First, class Writers> struct Slots {
   using Word = decltype(bits_of(Real()));
-  static constexpr int BATCH = Vec::WORDS == 1 ? 4 : 1;
 
   static INLINE volatile Word* word(const Args& a, u32 slot, int w) {
     return reinterpret_cast<Word*>(a.scratch) + u64(slot) * Vec::WORDS + w;
@@ -24,7 +23,9 @@ template <u32 COUNT, class First, class Writers> struct Slots {
   }
 
   // LANES adjacent lanes call it with the same slot and sum. It is true for the last writer, whose sum is then the row's.
-  template <int LANES> static INLINE bool join(const Args& a, u32 slot, u32 first, u32 writers, Vec& sum) {
+  template <int LANES> static INLINE bool join(const Args& a, Range row, u32 slot, Vec& sum) {
+    constexpr int BATCH = LANES == 32 && Vec::WORDS == 1 ? 4 : 1;
+    const u32 first = row.first, writers = row.count;
     u32 before = 0;
     if (lane() % LANES == 0) {
 #pragma unroll

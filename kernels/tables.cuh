@@ -8,7 +8,7 @@ template <class T, u64 OFFSET> struct Array {
 
   // This lane's item in a row of 32, which a product reads once.
   static INLINE T slot(const Args& a, u64 row) {
-    const T* item = start(a) + row * 32 + lane();
+    const T* item = start(a) + lane() + row * 32;
     return STREAM ? streamed(item) : cached(item);
   }
 };

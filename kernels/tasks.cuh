@@ -40,10 +40,10 @@ template <int LANES, bool SCATTERED, class Starts, class Out> struct Sums {
     __syncthreads();
     for (u32 k = threadIdx.x / LANES; k < out.items.count; k += BLOCK / LANES) {
       Dest dest = out.find(a, k);
-      Range sums = range<Starts>(a, out.items.first + k);
+      Range slots = Out::slots_of(a, dest), sums = range<Starts>(a, out.items.first + k);
       Vec sum{};
       for (u32 i = threadIdx.x % LANES; i < sums.count; i += LANES) sum += shared_sums()[sums.first - origin + i];
-      Out::template put<LANES>(a, dest, total<LANES>(sum, group<LANES>()));
+      Out::template put<LANES>(a, dest, slots, total<LANES>(sum, group<LANES>()));
     }
   }
 };
@@ -63,28 +63,30 @@ template <u32 COUNT, class X, class Sums, class... Shares> struct Blocks {
   }
 };
 
-// The flat task table: the tasks of all procedures, one procedure after another.
-template <class... Procedures> struct TaskTable {
-  static constexpr u32 TASKS = (Procedures::TASKS + ...), PROCEDURES = sizeof...(Procedures);
-  static constexpr bool USES_SHARED = (Procedures::USES_SHARED || ...);
+// The flat task table holds the tasks of all procedures, one procedure after another. It is a tree of constants, so a
+// block finds its procedure in a few comparisons and no load.
+template <class Procedure> struct One : Procedure {
+  static constexpr u32 PROCEDURES = 1;
 
-  static INLINE void run(const Args& a, u32 task) { (run_if_own<Procedures>(a, task) || ...); }
+  // The tasks of a procedure that fill a block, or else the one that does not.
+  static INLINE Range tasks_of(u32, bool full) {
+    return full ? Range{0, Procedure::FULL} : Range{Procedure::FULL, Procedure::TASKS - Procedure::FULL};
+  }
+};
 
-  template <class P> static INLINE bool run_if_own(const Args& a, u32& task) {
-    if (PROCEDURES > 1 && task >= P::TASKS) return task -= P::TASKS, false;
-    return P::run(a, task), true;
+template <class Front, class Back> struct Both {
+  static constexpr u32 TASKS = Front::TASKS + Back::TASKS, PROCEDURES = Front::PROCEDURES + Back::PROCEDURES;
+  static constexpr bool USES_SHARED = Front::USES_SHARED || Back::USES_SHARED;
+
+  static INLINE void run(const Args& a, u32 task) {
+    if (task < Front::TASKS) Front::run(a, task);
+    else Back::run(a, task - Front::TASKS);
   }
 
-  // The tasks of one procedure that fill a block, or else the one that does not.
   static INLINE Range tasks_of(u32 procedure, bool full) {
-    Range found{};
-    u32 index = 0, first = 0;
-    auto visit = [&](u32 tasks, u32 filled) {
-      if (index++ == procedure) found = full ? Range{first, filled} : Range{first + filled, tasks - filled};
-      first += tasks;
-    };
-    (visit(Procedures::TASKS, Procedures::FULL), ...);
-    return found;
+    if (procedure < Front::PROCEDURES) return Front::tasks_of(procedure, full);
+    Range tasks = Back::tasks_of(procedure - Front::PROCEDURES, full);
+    return {Front::TASKS + tasks.first, tasks.count};
   }
 };
 

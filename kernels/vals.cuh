@@ -33,12 +33,12 @@ template <class Values> struct NarrowVals {
 // Which places of a cell hold an entry.
 struct NoHoles {
   struct Mask {};
-  static INLINE Mask load(const Args&, u32) { return {}; }
+  static INLINE Mask load(const Args&, u64) { return {}; }
   static INLINE bool has(Mask, int) { return true; }
 };
 
 template <class Masks> struct Holes {
   using Mask = typename Masks::Item;
-  static INLINE Mask load(const Args& a, u32 step) { return Masks::slot(a, step); }
+  static INLINE Mask load(const Args& a, u64 step) { return Masks::slot(a, step); }
   static INLINE bool has(Mask mask, int place) { return mask >> place & 1; }
 };

@@ -25,7 +25,7 @@ template <u32 LONGEST, class Starts, class Cols, class Vals, class Holes, class 
   }
 
   // Loads all its steps, then gathers for all, then multiplies: a round waits for memory twice, however long it is.
-  template <class X> static INLINE void round(const Args& a, const Cols& cols, Fold& fold, u32 first, u32 left) {
+  template <class X> static INLINE void round(const Args& a, const Cols& cols, Fold& fold, u64 first, u32 left) {
     Slot slots[STEPS] = {};
 #pragma unroll
     for (u32 u = 0; u < STEPS; u++) {
@@ -46,18 +46,18 @@ template <u32 LONGEST, class Starts, class Cols, class Vals, class Holes, class 
 
 #pragma unroll
     for (u32 u = 0; u < STEPS; u++) {
-      // Padding is skipped, not multiplied by zero: an Inf in x reaches only the rows that touch it.
+      // A masked slot has read no x, and a hole is skipped: an Inf in x reaches only the rows that touch it.
 #pragma unroll
       for (int p = 0; p < PLACES; p++)
-        if (Cols::live(slots[u].col) && Holes::has(slots[u].mask, p)) fold.sum.at[p / CELL] += values[u][p] * x[u].at[p % CELL];
+        if (Holes::has(slots[u].mask, p)) fold.sum.at[p / CELL] += values[u][p] * x[u].at[p % CELL];
       if (u < left) fold.add(a, turns[u]);
     }
   }
 
-  static INLINE void load(const Args& a, u32 step, Slot& slot) {
+  static INLINE void load(const Args& a, u64 step, Slot& slot) {
     slot.col = Cols::load(a, step);
 #pragma unroll
-    for (int p = 0; p < PLACES; p++) slot.codes[p] = Vals::load(a, u64(step) * PLACES + p);
+    for (int p = 0; p < PLACES; p++) slot.codes[p] = Vals::load(a, step * PLACES + p);
     slot.mask = Holes::load(a, step);
     slot.mark = Fold::load(a, step);
   }

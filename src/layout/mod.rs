@@ -34,9 +34,9 @@ impl Layout {
 /// Why a valid graph does not apply to a matrix.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Refusal {
-    #[error("`constant` needs equal values, and those of {part} differ")]
+    #[error("`constant` needs equal, finite values, and those of {part} are not")]
     NotConstant { part: String },
-    #[error("`dictionary` holds at most {most} values, and {part} has more")]
+    #[error("`dictionary` holds at most {most} values, all finite, and {part} has others")]
     TooManyValues { part: String, most: usize },
     #[error("`narrow` finds no narrower type that holds the values of {part} exactly")]
     NotNarrow { part: String },

@@ -111,7 +111,8 @@ impl<'a, T: Scalar> Values<'a, T> {
         streams.add(self.per_step(), move |_, grid, out| self.spread(grid, |index, value| out[index] = store(value)))
     }
 
-    /// The distinct values of some slices, sorted, unless there are more than `most`.
+    /// The distinct values of some slices, sorted, unless there are more than `most`. They must be finite, since
+    /// padding multiplies one of them by zero.
     fn distinct(self, slices: &[Coded], most: usize) -> Option<Vec<Bits>> {
         let bounded = |seen: FxHashSet<Bits>| (seen.len() <= most).then_some(seen);
         let add_slice = |mut seen: FxHashSet<Bits>, slice| {
@@ -125,7 +126,7 @@ impl<'a, T: Scalar> Values<'a, T> {
         let seen = slices.par_iter().try_fold(FxHashSet::default, add_slice).try_reduce(FxHashSet::default, unite)?;
         let mut distinct = Vec::from_iter(seen);
         distinct.sort_unstable();
-        Some(distinct)
+        distinct.iter().all(|&(re, im)| f64::from_bits(re).is_finite() && f64::from_bits(im).is_finite()).then_some(distinct)
     }
 
     /// Stores the values as `S`, if that is narrower and holds them all.
