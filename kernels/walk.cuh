@@ -16,7 +16,7 @@ template <u32 LONGEST, class Starts, class Cols, class Vals, class Holes, class 
     Range steps = range<Starts>(a, slice);
     Cols cols(a, slice);
     Fold fold(a, slice, steps);
-    if constexpr (ROUNDS == 1) round<X>(a, cols, fold, steps.first, steps.count);
+    if (ROUNDS == 1 && steps.count > 0) round<X>(a, cols, fold, steps.first, steps.count);
     if constexpr (ROUNDS > 1) {
 #pragma unroll 1
       for (u32 done = 0; done < steps.count; done += STEPS) round<X>(a, cols, fold, steps.first + done, steps.count - done);
@@ -25,12 +25,13 @@ template <u32 LONGEST, class Starts, class Cols, class Vals, class Holes, class 
   }
 
   // Loads all its steps, then gathers for all, then multiplies: a round waits for memory twice, however long it is.
+  // At least one step is `left`. Saying so lets all loads share the first one's address.
   template <class X> static INLINE void round(const Args& a, const Cols& cols, Fold& fold, u64 first, u32 left) {
     Slot slots[STEPS] = {};
 #pragma unroll
     for (u32 u = 0; u < STEPS; u++) {
       slots[u].col = Cols::none();
-      if (u < left) load(a, first + u, slots[u]);
+      if (u == 0 || u < left) load(a, first + u, slots[u]);
     }
 
     Vec x[STEPS] = {};
@@ -50,7 +51,7 @@ template <u32 LONGEST, class Starts, class Cols, class Vals, class Holes, class 
 #pragma unroll
       for (int p = 0; p < PLACES; p++)
         if (Holes::has(slots[u].mask, p)) fold.sum.at[p / CELL] += values[u][p] * x[u].at[p % CELL];
-      if (u < left) fold.add(a, turns[u]);
+      if (u == 0 || u < left) fold.add(a, turns[u]);
     }
   }
 
