@@ -4,6 +4,7 @@
 mod backend;
 mod cli;
 mod codegen;
+mod doctor;
 mod files;
 mod graph;
 mod json;

@@ -1,5 +1,7 @@
 //! A plan: the small file that keeps a winning graph, and the options that it was tuned with.
 
+mod apply;
+
 use std::fmt;
 use std::path::{Path, PathBuf};
 

@@ -1,0 +1,78 @@
+//! `run`: one product.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+
+use super::Exit;
+use super::options::DeviceArgs;
+use super::output::{Sink, note};
+use super::source::ReadArgs;
+use crate::backend::Machine;
+use crate::graph::Graph;
+use crate::matrix::{Matrix, Scalar, dispatch};
+use crate::plan::Plan;
+use crate::{layout, read};
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// The matrix, or `-` for standard input
+    matrix: PathBuf,
+    /// Use the graph of a plan that `tune --plan` wrote
+    #[arg(long, value_name = "FILE")]
+    plan: Option<PathBuf>,
+    /// Use this graph [default: one that suits any matrix]
+    #[arg(long, value_name = "TEXT", conflicts_with = "plan")]
+    graph: Option<Graph>,
+    /// The vector to multiply: text with one number a line, .mtx or .npy [default: ones]
+    #[arg(long, value_name = "FILE")]
+    x: Option<PathBuf>,
+    /// Where the product goes: as .mtx or .npy if the name says so, and otherwise as text
+    #[arg(long, value_name = "FILE|-", default_value = "-")]
+    y: Sink,
+    #[command(flatten)]
+    device: DeviceArgs,
+    #[command(flatten)]
+    read: ReadArgs,
+}
+
+pub fn run(mut args: Args) -> Result<Exit> {
+    let both_piped = args.matrix == Path::new("-") && args.x.as_ref() == Some(&args.matrix);
+    ensure!(!both_piped, "the matrix and x cannot both come from standard input");
+    args.y.check()?;
+    args.device.threads.install()?;
+    let plan = args.plan.as_deref().map(Plan::load).transpose()?;
+    if let Some(plan) = &plan {
+        args.read.follow(plan);
+    }
+    let machine = args.device.open()?;
+    dispatch!(&args.read.read(&args.matrix)?.matrix, matrix => multiply(&args, plan.as_ref(), &machine, matrix))?;
+    Ok(Exit::Done)
+}
+
+fn multiply<T: Scalar>(args: &Args, plan: Option<&Plan>, machine: &Machine, matrix: &Matrix<T>) -> Result<()> {
+    let x = match &args.x {
+        Some(path) => read::vector(path, matrix.cols())?,
+        None => vec![T::one(); matrix.cols()],
+    };
+    let backend = machine.backend(matrix)?;
+    let load = |graph: &Graph| -> Result<_> {
+        let layout = layout::build(graph, matrix, machine.device().free_bytes)?;
+        Ok(backend.load(&machine.compiler().compile(Arc::new(layout), &graph.schedule)?)?)
+    };
+    let mut kernel = match plan {
+        Some(plan) => plan.build(matrix, Some(machine.device()), |why| note(format_args!("note: {why}")), load)?,
+        None => load(&args.graph.clone().unwrap_or_default())?,
+    };
+    let mut y = vec![T::zero(); matrix.rows()];
+    backend.set_x(&x)?;
+    backend.poison_y()?;
+    kernel.apply()?;
+    backend.read_y(&mut y)?;
+    let name = match &args.y {
+        Sink::File(path) => path,
+        Sink::Stdout => Path::new("-"),
+    };
+    args.y.write(|out| read::write_vector(out, name, &y))
+}
