@@ -4,6 +4,8 @@
 //! that wait for no descriptor but those that follow no formula: on a small matrix every dependent load shows.
 
 mod program;
+#[cfg(test)]
+mod tests;
 
 use std::sync::LazyLock;
 

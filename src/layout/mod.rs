@@ -2,12 +2,16 @@
 //! arrays. Neither sees a device: a size that suits one is a number in the graph.
 
 mod data;
+mod decode;
 mod pack;
 mod place;
 mod shape;
 mod table;
+#[cfg(test)]
+mod tests;
 
 pub use data::{Array, Data};
+pub use decode::SliceView;
 pub use pack::pack;
 pub use place::{Placement, place};
 pub use shape::*;

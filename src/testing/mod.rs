@@ -1,6 +1,7 @@
 //! What the tests of several modules share.
 
 pub mod emulator;
+pub mod samples;
 
 use std::io::Write;
 

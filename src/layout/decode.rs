@@ -1,0 +1,129 @@
+//! Reads packed arrays back on the host, slice by slice: the twin of the decoders in `kernels/`.
+
+use std::array;
+use std::ops::Range;
+
+use bytemuck::Pod;
+use num_complex::Complex64;
+
+use super::*;
+use crate::graph::LANES;
+
+/// One slice of a layout.
+#[derive(Clone, Copy)]
+pub struct SliceView<'a> {
+    pub data: &'a Data,
+    pub walk: &'a Walk,
+    /// Its place in the walk.
+    pub index: usize,
+    /// Under a block node, the task that it belongs to.
+    pub task: Option<(&'a Blocks, usize)>,
+}
+
+impl Procedure {
+    /// Its slices, task after task.
+    pub fn slices<'a>(&'a self, data: &'a Data) -> Vec<SliceView<'a>> {
+        let view = move |walk, task| move |index| SliceView { data, walk, index, task };
+        match self {
+            Self::Slices(walk) => (0..walk.slices).map(view(walk, None)).collect(),
+            Self::Blocks(blocks) => itertools::iproduct!(0..blocks.tasks, &blocks.shares)
+                .flat_map(|(task, share)| share.starts.range(data, task).map(view(&share.walk, Some((blocks, task)))))
+                .collect(),
+        }
+    }
+}
+
+impl SliceView<'_> {
+    /// Its steps, counted within the walk.
+    pub fn steps(&self) -> Range<usize> {
+        self.walk.starts.range(self.data, self.index)
+    }
+
+    /// The column of each lane in one step, or [`MASKED`].
+    pub fn cols(&self, step: usize) -> [u32; LANES] {
+        fn offsets<C: Pod + Into<u32>>(data: &Data, codes: Array, step: usize, base: u32) -> [u32; LANES] {
+            let masked = u32::MAX >> (32 - 8 * size_of::<C>());
+            let codes = data.get::<C>(codes).as_chunks().0[step].map(Into::into);
+            codes.map(|code| if code == masked { MASKED } else { base + code })
+        }
+        let data = self.data;
+        match self.walk.cols {
+            Cols::Offsets { ref base, codes } => {
+                let base = base.at(data, self.index);
+                match codes.width {
+                    1 => offsets::<u8>(data, codes.array, step, base),
+                    2 => offsets::<u16>(data, codes.array, step, base),
+                    _ => offsets::<u32>(data, codes.array, step, base),
+                }
+            }
+            Cols::Stepped { bases, codes } => offsets::<u8>(data, codes, step, data.get(bases)[step]),
+            Cols::Adjacent { heads } => {
+                let head = data.get::<u64>(heads)[step];
+                let col = |lane| (head as u32).wrapping_add(lane as u32);
+                array::from_fn(|lane| if head >> (32 + lane) & 1 == 1 { col(lane) } else { MASKED })
+            }
+        }
+    }
+
+    /// Which of the places of the cell in a slot hold an entry.
+    pub fn cell_mask(&self, step: usize, lane: usize) -> u64 {
+        self.walk.holes.map_or(u64::MAX, |holes| holes.at(self.data, step * LANES + lane))
+    }
+
+    /// For each slot, the output that it adds to or, under [`Fold::Scatter`], its task's shared sum.
+    /// A slot with no entry may name one that does not exist.
+    pub fn owners(&self) -> Vec<usize> {
+        let steps = self.steps();
+        let slots = 0..steps.len() * LANES;
+        match self.walk.fold {
+            Fold::Lanes { lanes, .. } => slots.map(|slot| slot % LANES / lanes).collect(),
+            Fold::Scatter { sums } => {
+                self.data.get::<u16>(sums)[steps.start * LANES..][slots].iter().map(|&sum| sum.into()).collect()
+            }
+            Fold::Scan { strided, ends, .. } => {
+                let ends = &self.data.get::<u32>(ends)[steps];
+                let (mut owners, mut output) = (vec![0; slots.len()], 0);
+                for place in slots {
+                    let slot = if strided { place } else { place % ends.len() * LANES + place / ends.len() };
+                    owners[slot] = output;
+                    output += (ends[slot / LANES] >> (slot % LANES) & 1) as usize;
+                }
+                owners
+            }
+        }
+    }
+}
+
+impl Stage {
+    /// The columns that a task stages.
+    pub fn of<'a>(&'a self, data: &'a Data, task: usize) -> impl Iterator<Item = u32> + 'a {
+        self.cols.of(data, &self.starts, task)
+    }
+}
+
+impl Vals {
+    /// Fills `out` with the packed values from number `first` on.
+    pub fn read<T: Scalar>(&self, data: &Data, first: usize, out: &mut [T]) {
+        fn convert<S: Pod, T>(from: &[S], out: &mut [T], value: impl Fn(S) -> T) {
+            out.iter_mut().zip(from).for_each(|(place, &stored)| *place = value(stored));
+        }
+        fn widen<S: Into<f64>, T: Scalar>(stored: S) -> T {
+            T::from_real(stored.into())
+        }
+        let range = first..first + out.len();
+        match *self {
+            Self::Plain { values } => out.copy_from_slice(&data.get(values)[range]),
+            Self::Constant { re, im } => out.fill(T::narrow(Complex64::new(f64::from_bits(re), f64::from_bits(im)))),
+            Self::Dictionary { table, codes } => {
+                let table = data.get::<T>(table);
+                match codes.width {
+                    1 => convert(&data.get::<u8>(codes.array)[range], out, |code| table[usize::from(code)]),
+                    _ => convert(&data.get::<u16>(codes.array)[range], out, |code| table[usize::from(code)]),
+                }
+            }
+            Self::Narrow { narrow: Narrow::I8, values } => convert(&data.get::<i8>(values)[range], out, widen),
+            Self::Narrow { narrow: Narrow::I16, values } => convert(&data.get::<i16>(values)[range], out, widen),
+            Self::Narrow { narrow: Narrow::F32, values } => convert(&data.get::<f32>(values)[range], out, widen),
+        }
+    }
+}

@@ -1,0 +1,142 @@
+//! Every layout decodes back to exactly its matrix, and every sum has a sound way to its row.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use itertools::{Itertools, iproduct};
+use serde_json::Value;
+
+use super::*;
+use crate::graph::LANES;
+use crate::testing::samples::{Sample, for_each_scalar, seeds};
+
+/// The row and route of each output of a slice or, under `col-order`, of each sum of its task.
+fn outputs(slice: &SliceView) -> Vec<(usize, Route)> {
+    match (&slice.walk.fold, slice.task) {
+        (Fold::Lanes { outputs, .. } | Fold::Scan { outputs, .. }, _) => outputs.of(slice.data, slice.index).collect(),
+        (Fold::Scatter { .. }, task) => {
+            let (blocks, task) = task.unwrap();
+            blocks.sums.as_ref().unwrap().outputs.of(slice.data, task).collect()
+        }
+    }
+}
+
+fn entries<T: Scalar>(Layout { shape, data, .. }: &Layout) -> Vec<(usize, usize, T)> {
+    let (side, mut entries) = (shape.cell, Vec::new());
+    let mut values = vec![T::zero(); side * side * LANES];
+    for slice in shape.procedures.iter().flat_map(|procedure| procedure.slices(data)) {
+        let staged = slice.task.and_then(|(blocks, task)| Some(blocks.stage.as_ref()?.of(data, task).collect_vec()));
+        let outputs = outputs(&slice);
+        for (step, owners) in slice.steps().zip(slice.owners().chunks(LANES)) {
+            slice.walk.vals.read(data, step * values.len(), &mut values);
+            for (lane, col) in slice.cols(step).into_iter().enumerate().filter(|&(_, col)| col != MASKED) {
+                let (row, route) = outputs[owners[lane]];
+                assert_ne!(route, Route::Drop);
+                let col = staged.as_ref().map_or(col, |staged| staged[col as usize]) as usize;
+                for place in (0..side * side).filter(|place| slice.cell_mask(step, lane) >> place & 1 == 1) {
+                    entries.push((row * side + place / side, col * side + place % side, values[place * LANES + lane]));
+                }
+            }
+        }
+    }
+    entries.sort_by_key(|&(row, col, _)| (row, col));
+    entries
+}
+
+/// The routes by which sums leave their tasks, for each row, if every shared sum is stored once and for its own row.
+fn writers(Layout { shape, data, .. }: &Layout) -> Option<BTreeMap<usize, Vec<Route>>> {
+    let mut all = Vec::new();
+    for procedure in &shape.procedures {
+        let (mut stored, mut merged) = (Vec::new(), Vec::new());
+        for slice in procedure.slices(data).iter().filter(|slice| !matches!(slice.walk.fold, Fold::Scatter { .. })) {
+            for (row, route) in outputs(slice) {
+                match route {
+                    Route::Shared(sum) => stored.push((slice.task?.1, sum as usize, row)),
+                    Route::Drop => {}
+                    _ => all.push((row, route)),
+                }
+            }
+        }
+        if let Procedure::Blocks(Blocks { tasks, sums: Some(sums), .. }) = procedure {
+            for task in 0..*tasks {
+                let outputs = sums.outputs.starts.range(data, task).zip(sums.outputs.of(data, task));
+                let rows = outputs.flat_map(|(output, (row, _))| sums.starts.range(data, output).map(move |_| row));
+                merged.extend(rows.enumerate().map(|(sum, row)| (task, sum, row)).filter(|_| !sums.scattered));
+                all.extend(sums.outputs.of(data, task));
+            }
+        }
+        stored.sort_unstable();
+        (stored == merged).then_some(())?;
+    }
+    Some(all.into_iter().into_group_map().into_iter().collect())
+}
+
+fn assert_sound<T: Scalar>(sample: &Sample<T>) {
+    let Sample { matrix, layout: layout @ Layout { shape, data, .. }, .. } = sample;
+    let expected = (0..matrix.rows()).flat_map(|row| matrix.row(row).map(move |(col, value)| (row, col, value)));
+    assert!(entries::<T>(layout).into_iter().eq(expected), "other entries come back\n{sample}");
+
+    let writers = writers(layout).unwrap_or_else(|| panic!("a shared sum goes astray\n{sample}"));
+    assert!(writers.keys().copied().eq(0..matrix.rows().div_ceil(shape.cell)), "a row has no writer\n{sample}");
+    let prepared = shape.prepared.iter().flat_map(|at| (0..at.count).map(|i| at.rows.at(data, i) as usize));
+    let prepared: BTreeSet<usize> = prepared.collect();
+    for (row, routes) in writers {
+        let expected = match (routes[0], &shape.slots) {
+            _ if prepared.contains(&row) => vec![Route::Add; routes.len()],
+            (Route::Slot(slot), Some(slots)) => {
+                let [first, count] = [&slots.first, &slots.writers].map(|table| table.at(data, slot as usize));
+                (first..first + count).map(Route::Slot).collect()
+            }
+            _ => vec![Route::Store],
+        };
+        let routes = routes.into_iter().sorted_by_key(|route| route.encode()).collect_vec();
+        assert_eq!(routes, expected, "row {row}\n{sample}");
+    }
+}
+
+#[test]
+fn a_random_graph_lays_out_exactly_the_matrix() {
+    fn test<T: Scalar>(quarter: u64) {
+        Sample::<T>::random(seeds(480), quarter).for_each(|sample| assert_sound(&sample));
+    }
+    for_each_scalar!(test);
+}
+
+#[test]
+fn a_named_format_lays_out_exactly_the_matrix() {
+    Sample::<f64>::named(0..12).for_each(|sample| assert_sound(&sample));
+}
+
+/// Without this, a codec that declined every slice would pass every other test.
+#[test]
+fn the_random_samples_reach_every_form_of_layout() {
+    fn collect(path: &str, value: &Value, seen: &mut BTreeSet<String>) {
+        match value {
+            Value::Object(fields) => fields.iter().for_each(|(key, value)| {
+                seen.extend(value.is_object().then(|| key.clone()));
+                seen.extend((!value.is_object() && !value.is_array()).then(|| format!("{path}.{key}={value}")));
+                collect(key, value, seen);
+            }),
+            Value::Array(items) => items.iter().for_each(|item| collect(path, item, seen)),
+            _ => {}
+        }
+    }
+    let mut seen = BTreeSet::new();
+    for sample in Sample::<f64>::random(0..800, 0) {
+        collect("", &serde_json::to_value(&sample.layout.shape).unwrap(), &mut seen);
+    }
+    let seen: BTreeSet<String> = seen.iter().map(|form| form.replace('"', "")).collect();
+    let forms: [(&str, &[&str]); 10] = [
+        ("cols.kind=", &["offsets", "stepped", "adjacent"]),
+        ("codes.width=", &["1", "2", "4"]),
+        ("vals.kind=", &["plain", "constant", "dictionary", "narrow"]),
+        ("vals.narrow=", &["i8", "i16", "f32"]),
+        ("fold.kind=", &["lanes", "scan", "scatter"]),
+        ("fold.lanes=", &["1", "2", "4", "8", "16", "32"]),
+        ("fold.strided=", &["true", "false"]),
+        ("holes.width=", &["1", "2", "4", "8"]),
+        ("routes.kind=", &["strided", "ends", "offsets"]),
+        ("", &["stage", "sums", "slots", "prepared"]),
+    ];
+    let wanted = forms.iter().flat_map(|(field, values)| iproduct!([field], *values).map(|(a, b)| format!("{a}{b}")));
+    assert_eq!(wanted.filter(|form| !seen.contains(form)).collect_vec(), [""; 0]);
+}

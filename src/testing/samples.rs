@@ -1,0 +1,173 @@
+//! Seeded products whose sums are exact: a graph, an awkward matrix that it applies to, and the right answer.
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::ops::Range;
+
+use itertools::iproduct;
+use num_complex::Complex64;
+use rand::prelude::*;
+
+use crate::graph::{Graph, ValCodec};
+use crate::layout::{self, Layout};
+use crate::matrix::{Matrix, Scalar};
+
+const CLASSES: &str = "sort > row-div(lowest=2,highest=64) {0: warp-rows(32), 1: warp-rows(16), 2: warp-rows(8), \
+    3: warp-rows(4), 4: warp-rows(2), 5: warp-rows(1), 6: warp-cols(64)}";
+
+/// The formats that have names, as graphs.
+const NAMED: [&str; 12] = [
+    "compress > thread-row",
+    "compress > warp-rows(4)",
+    "sort(window=64) > compress > warp-rows(32) > thread-row",
+    "row-div(lowest=8,highest=32,rate=4) {0: compress > block-nnz(256) > thread-nnz(2), 1: compress > warp-rows(1), \
+        2: compress > block-cols(128)}",
+    "compress > CLASSES",
+    "dense(3) > compress > CLASSES",
+    "compress > warp-rows(32) > diagonals",
+    "compress > thread-nnz(4,strided)",
+    "col-div(entries=200) {0: compress > block-nnz(150) > stage-x(64) > CLASSES}",
+    "col-div(hot=16,stripes=2) {0: compress > block-nnz(150) > stage-x(16) > CLASSES, 1: compress > CLASSES}",
+    "compress > block-nnz(400) > col-order(64) > thread-nnz(4,strided)",
+    "compress > warp-rows(1) > bitmap",
+];
+
+const FAMILIES: u64 = 12;
+
+pub struct Sample<T> {
+    seed: u64,
+    pub graph: Graph,
+    pub matrix: Matrix<T>,
+    pub layout: Layout,
+    pub x: Vec<T>,
+    /// y before the product. It is NaN where β is 0.
+    pub y: Vec<T>,
+    pub alpha: T,
+    pub beta: T,
+}
+
+/// The seeds of a test that tries `count` of them. `SPMV_TUNE_SEEDS=FIRST..END` tries others.
+pub fn seeds(count: u64) -> Range<u64> {
+    let Ok(text) = std::env::var("SPMV_TUNE_SEEDS") else { return 0..count };
+    let (first, end) = text.split_once("..").expect("SPMV_TUNE_SEEDS is FIRST..END");
+    first.parse().unwrap()..end.parse().unwrap()
+}
+
+/// Calls a generic function with each scalar type and a number for it.
+macro_rules! for_each_scalar {
+    ($test:ident) => {{
+        $test::<f64>(0);
+        $test::<f32>(1);
+        $test::<num_complex::Complex64>(2);
+        $test::<num_complex::Complex32>(3);
+    }};
+}
+pub(crate) use for_each_scalar;
+
+impl<T: Scalar> Sample<T> {
+    /// A quarter of the seeds, those that belong to one of the four scalar types, each with a random graph.
+    pub fn random(seeds: Range<u64>, quarter: u64) -> impl Iterator<Item = Self> {
+        seeds.filter(move |seed| seed % 4 == quarter).map(|seed| Self::new(Graph::random(seed), seed / 4))
+    }
+
+    /// Each named format, and the default graph, on the matrices of these seeds.
+    pub fn named(seeds: impl Iterator<Item = u64> + Clone) -> impl Iterator<Item = Self> {
+        let graphs = NAMED.map(|text| format!("input > {}", text.replace("CLASSES", CLASSES)).parse().unwrap());
+        iproduct!(graphs.into_iter().chain([Graph::default()]), seeds).map(|(graph, seed)| Self::new(graph, seed))
+    }
+
+    /// Twelve seeds in a row give every family of matrices.
+    pub fn new(graph: Graph, seed: u64) -> Self {
+        let rng = &mut StdRng::seed_from_u64(seed);
+        let ((rows, cols), places) = pattern(seed % FAMILIES, rng);
+        let values = values::<T>(&graph, rng);
+        let triplets = places.into_iter().map(|(row, col)| (row, col, *values.choose(rng).unwrap()));
+        let matrix = Matrix::from_triplets((rows, cols), triplets);
+        let layout = layout::build(&graph, &matrix, 1 << 30).unwrap_or_else(|why| panic!("{graph}: {why}"));
+
+        let mut x: Vec<T> = (0..cols).map(|_| integer(3, rng)).collect();
+        for col in [0, cols - 1, rng.random_range(0..cols)] {
+            if rng.random_bool(0.2) {
+                x[col] = T::from_real(f64::INFINITY);
+            }
+        }
+        let (alpha, beta) = if rng.random() { (T::one(), T::zero()) } else { (integer(2, rng), integer(2, rng)) };
+        let y = (0..rows).map(|_| if beta.is_zero() { T::from_real(f64::NAN) } else { integer(9, rng) }).collect();
+        Self { seed, graph, matrix, layout, x, y, alpha, beta }
+    }
+
+    #[track_caller]
+    pub fn assert_is_product(&self, found: &[T]) {
+        let scaled =
+            |(sum, &y): (T, &T)| self.alpha * sum + if self.beta.is_zero() { T::zero() } else { self.beta * y };
+        let expected: Vec<T> = self.matrix.product(&self.x).into_iter().zip(&self.y).map(scaled).collect();
+        if let Some(difference) = super::first_difference(found, &expected) {
+            panic!("{difference}\n{self}");
+        }
+    }
+}
+
+impl<T: Scalar> fmt::Display for Sample<T> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let (rows, cols, nnz) = (self.matrix.rows(), self.matrix.cols(), self.matrix.nnz());
+        writeln!(f, "matrix {}: {rows}×{cols}, {nnz} entries of {:?}", self.seed, T::KIND)?;
+        write!(f, "α = {:?}, β = {:?}, {}", self.alpha, self.beta, self.graph)
+    }
+}
+
+/// Its parts are whole, not 0, and at most `most` in size.
+fn integer<T: Scalar>(most: i32, rng: &mut StdRng) -> T {
+    let mut part = || f64::from(rng.random_range(1..=most) * if rng.random() { 1 } else { -1 });
+    T::narrow(Complex64::new(part(), part()))
+}
+
+/// What a matrix draws its values from, such that the graph's value codecs apply.
+fn values<T: Scalar>(graph: &Graph, rng: &mut StdRng) -> Vec<T> {
+    let has = |codec| graph.leaves().iter().any(|(_, leaf)| leaf.storage.vals == Some(codec));
+    let most = if rng.random() { 5 } else { 400 };
+    let unit = if size_of::<T>() > 4 && rng.random_bool(0.3) { 0.5 } else { 1.0 };
+    let count = if has(ValCodec::Constant) { 1 } else { 1000 };
+    let real = |value: T| if has(ValCodec::Narrow) { T::from_real(unit * value.widen().re) } else { value };
+    (0..count).map(|_| real(integer(most, rng))).collect()
+}
+
+type Places = BTreeSet<(usize, usize)>;
+
+fn pattern(family: u64, rng: &mut StdRng) -> ((usize, usize), Places) {
+    let mut size = || *[2, 5, 31, 32, 33, 64, 70, 100, 129].choose(rng).unwrap();
+    let (rows, cols) = (size(), size());
+    let scatter = |shape: (usize, usize), rng: &mut StdRng, length: fn(usize, &mut StdRng) -> usize| {
+        let mut places = Places::new();
+        for row in 0..shape.0 {
+            places.extend((0..length(row, rng)).map(|_| (row, rng.random_range(0..shape.1))));
+        }
+        (shape, places)
+    };
+    let near = |shape: (usize, usize), fill: f64, rng: &mut StdRng, holds: &dyn Fn(usize, usize) -> bool| {
+        (shape, iproduct!(0..shape.0, 0..shape.1).filter(|&(i, j)| holds(i, j) && rng.random_bool(fill)).collect())
+    };
+    match family {
+        0 => scatter((rows, cols), rng, |_, rng| rng.random_range(0..9)),
+        // Lengths by a power law.
+        1 => scatter((rows, 700), rng, |_, rng| 400 / rng.random_range(1..30_usize).pow(2)),
+        // Mostly empty, margins too.
+        2 => scatter((3 * rows, cols), rng, |row, rng| if row % 50 / 9 == 1 { rng.random_range(0..20) } else { 0 }),
+        // Wide, with rows whose columns are too far apart for 16 bits and rows whose columns are not.
+        3 => {
+            let (_, far) = scatter((rows, 70_000), rng, |row, _| if row < 9 { 12 } else { 0 });
+            let (_, close) = scatter((rows, 3_000), rng, |_, rng| rng.random_range(0..6));
+            ((rows, 70_000), far.into_iter().chain(close.into_iter().map(|(i, j)| (i, j + 66_000))).collect())
+        }
+        // A stencil, and a ragged band.
+        4 => near((rows + 260, rows + 260), 1.0, rng, &|i, j| [0, 1, 17].contains(&i.abs_diff(j))),
+        5 => near((rows + 40, cols + 300), 0.85, rng, &|i, j| i.abs_diff(j) < 3 || j == i + 290),
+        // Full cells of every side up to 4, and stretches of adjacent columns.
+        6 => near((48, 72), 1.0, rng, &|i, j| (i / 12 + j / 12) % 3 == 0),
+        7 => near((rows.min(9), 400), 0.95, rng, &|i, j| (j + 31 * i) % 200 < 90),
+        8 => near((1, 9 * cols), 0.8, rng, &|_, _| true),
+        9 => near((rows, 1), 0.8, rng, &|_, _| true),
+        10 => near((rows.min(33), cols.min(33)), if rng.random() { 0.0 } else { 1.0 }, rng, &|_, _| true),
+        // An arrow: one long row and one much used column.
+        _ => near((rows, 3 * cols), 1.0, rng, &|i, j| i == 1 || j == 2 || i == j),
+    }
+}
