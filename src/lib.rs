@@ -13,9 +13,11 @@ mod matrix;
 mod measure;
 mod plan;
 mod read;
+mod report;
 mod search;
 #[cfg(test)]
 mod testing;
+mod tune;
 
 #[doc(hidden)]
 pub use cli::command_line;

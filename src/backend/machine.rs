@@ -82,6 +82,18 @@ impl Compiler {
         let binary = self.gpu.as_ref().map(compile).transpose()?;
         Ok(Compiled { layout, schedule: *schedule, binary })
     }
+
+    /// Like [`compile`](Self::compile), but on a GPU every kernel writes a terabyte past y, to test recovery.
+    pub fn compile_stray(&self, layout: Arc<Layout>, schedule: &Schedule) -> Result<Compiled, DeviceError> {
+        let mut program = emit(&layout.shape, schedule);
+        let names = program.stages.iter().flatten().map(|launch| &launch.kernel);
+        let stray = |name| {
+            format!("extern \"C\" __global__ void {name}(char*, char*, char*, char* y) {{ y[1ull << 40] = 0; }}\n")
+        };
+        program.source = itertools::Itertools::unique(names).map(stray).collect();
+        let binary = self.gpu.as_ref().map(|gpu| gpu.compile(program, None)).transpose()?;
+        Ok(Compiled { layout, schedule: *schedule, binary })
+    }
 }
 
 /// A candidate that is ready to load.

@@ -4,10 +4,11 @@ use std::io;
 use std::process::ExitCode;
 
 use super::output::note;
+use super::worker::Failure;
 use crate::backend::DeviceError;
 
 /// How a command ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Exit {
     Done = 0,
     CheckFailed = 1,
@@ -29,6 +30,9 @@ impl Exit {
 
     /// A device's failure has a code of its own. A lack of memory, or a graph that does not fit, is past a limit.
     pub fn of(error: &anyhow::Error) -> Self {
+        if let Some(Failure { exit, .. }) = error.downcast_ref() {
+            return *exit;
+        }
         match error.chain().find_map(|cause| cause.downcast_ref()) {
             None | Some(DeviceError::OutOfMemory { .. } | DeviceError::Unfit(_)) => Self::BadInput,
             Some(_) => Self::DeviceFailed,

@@ -1,5 +1,7 @@
 //! The command line. Each command is a file with its `Args` and `fn run(Args) -> anyhow::Result<Exit>`.
 
+mod bench;
+mod cache;
 mod doctor;
 mod enumerate;
 mod exit;
@@ -8,6 +10,8 @@ mod output;
 mod run;
 mod source;
 mod strategies;
+mod tune;
+mod worker;
 
 use std::process::ExitCode;
 
@@ -19,12 +23,20 @@ use exit::Exit;
 #[derive(Debug, Parser)]
 #[command(name = "spmv-tune", version, arg_required_else_help = true)]
 enum Command {
+    /// Search for the fastest graph, and time it beside the baselines
+    Tune(tune::Args),
+    /// Check and time a plan or some graphs beside the baselines
+    Bench(bench::Args),
     /// Compute one product y = A·x
     Run(run::Args),
     /// List the graphs that a search could try on a matrix, one a line
     Enumerate(enumerate::Args),
     /// List the built-in strategy files, or print one to copy and edit
     Strategies(strategies::Args),
+    /// List or clear the cache of plans and kernels
+    Cache(cache::Args),
+    #[command(hide = true)]
+    Worker(worker::Args),
     /// Say what was found of CUDA, and test the kernels on this machine
     Doctor(doctor::Args),
 }
@@ -32,9 +44,13 @@ enum Command {
 impl Command {
     fn run(self) -> anyhow::Result<Exit> {
         match self {
+            Self::Tune(args) => tune::run(args),
+            Self::Bench(args) => bench::run(args),
             Self::Run(args) => run::run(args),
             Self::Enumerate(args) => enumerate::run(args),
             Self::Strategies(args) => strategies::run(args),
+            Self::Cache(args) => cache::run(args),
+            Self::Worker(args) => worker::run(args),
             Self::Doctor(args) => doctor::run(args),
         }
     }

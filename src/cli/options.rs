@@ -1,6 +1,7 @@
 //! Options that several commands share.
 
 use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
 
 use super::output::note;
 use super::source::ReadArgs;
@@ -8,7 +9,7 @@ use crate::backend::{DeviceChoice, Machine};
 use crate::plan::Plan;
 
 /// `--threads`.
-#[derive(Clone, Copy, Debug, clap::Args)]
+#[derive(Clone, Copy, Debug, clap::Args, Serialize, Deserialize)]
 pub struct Threads {
     /// Threads for reading, packing, compiling and products on the CPU [default: every core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
@@ -24,7 +25,7 @@ impl Threads {
 }
 
 /// `--device` and `--threads`.
-#[derive(Clone, Copy, Debug, clap::Args)]
+#[derive(Clone, Copy, Debug, clap::Args, Serialize, Deserialize)]
 pub struct DeviceArgs {
     /// Where products run; `auto` takes the first GPU, or else the CPU
     #[arg(long, value_name = "auto|cuda|cuda:N|cpu", default_value = "auto")]

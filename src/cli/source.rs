@@ -13,7 +13,7 @@ use crate::read::{self, ReadError};
 /// A read that ends sooner than this shows no progress bar.
 const LONG_READ: Duration = Duration::from_millis(300);
 
-#[derive(clap::Args, Clone, Debug)]
+#[derive(clap::Args, Clone, Debug, serde::Serialize, serde::Deserialize)]
 #[command(next_help_heading = "Reading the matrix")]
 pub struct ReadArgs {
     /// The number type; a complex matrix takes the complex type of this width [default: f64]
@@ -82,7 +82,7 @@ fn progress_bar(path: &Path, name: &str) -> ProgressBar {
         .with_message(name.to_owned())
 }
 
-fn name(path: &Path) -> String {
+pub fn name(path: &Path) -> String {
     const EXTENSIONS: &str = "gz xz bz2 zst zip tar tgz mtx mm coo npz txt csv tsv dat edges";
     if path == "-" {
         return "stdin".into();

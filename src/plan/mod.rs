@@ -2,6 +2,8 @@
 
 mod apply;
 
+pub mod cache;
+
 use std::fmt;
 use std::path::{Path, PathBuf};
 

@@ -19,7 +19,8 @@ pub fn ensure(bytes: usize, what: impl FnOnce() -> String) -> Result<()> {
     Err(Cause::Memory { what: what(), bytes: bytes as u64 }.into())
 }
 
-fn free() -> u64 {
+/// The bytes that the machine and its control group can still give.
+pub fn free() -> u64 {
     use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
     let Ok(mut system) = System::new() else { return u64::MAX };
     system.refresh_memory();

@@ -14,7 +14,7 @@ mod error;
 mod fields;
 mod head;
 mod market;
-mod memory;
+pub mod memory;
 mod npy;
 mod npz;
 mod number;

@@ -1,7 +1,5 @@
 //! A strategy file applied to one matrix and one device: the candidates, and which are neighbours.
 
-use std::sync::Arc;
-
 use indexmap::IndexMap;
 use itertools::Itertools;
 use minijinja::Value;
@@ -23,7 +21,7 @@ pub struct Point {
 #[derive(Clone, Debug)]
 pub struct Candidate {
     pub point: Point,
-    pub graph: Arc<Graph>,
+    pub graph: Graph,
 }
 
 /// A point by name, which keeps its meaning on another matrix and in an edited file.
@@ -205,7 +203,7 @@ impl Space {
         let text = drop_empty_nodes(&self.jinja.evaluate(template, &scope)?.to_string());
         let invalid = |error| Fault { field: template.field.clone(), cause: format!("{error}\n  in the graph {text}") };
         let graph: Graph = text.parse().map_err(invalid)?;
-        Ok((self.exploit_values || !graph.uses_values()).then(|| Candidate { point, graph: graph.into() }))
+        Ok((self.exploit_values || !graph.uses_values()).then(|| Candidate { point, graph }))
     }
 }
 

@@ -126,7 +126,10 @@ impl<'a, T: Scalar> Values<'a, T> {
         let seen = slices.par_iter().try_fold(FxHashSet::default, add_slice).try_reduce(FxHashSet::default, unite)?;
         let mut distinct = Vec::from_iter(seen);
         distinct.sort_unstable();
-        distinct.iter().all(|&(re, im)| f64::from_bits(re).is_finite() && f64::from_bits(im).is_finite()).then_some(distinct)
+        distinct
+            .iter()
+            .all(|&(re, im)| f64::from_bits(re).is_finite() && f64::from_bits(im).is_finite())
+            .then_some(distinct)
     }
 
     /// Stores the values as `S`, if that is narrower and holds them all.

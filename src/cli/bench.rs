@@ -1,0 +1,41 @@
+//! `spmv-tune bench`: checks and times given graphs beside the baselines.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::Exit;
+use super::output::Json;
+use super::tune::{TimingArgs, deliver};
+use super::worker::supervise;
+use crate::graph::Graph;
+use crate::plan::Plan;
+use crate::tune::Task;
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// The matrix, or `-` for standard input
+    matrix: PathBuf,
+    /// Time this plan, with its options
+    #[arg(long, value_name = "FILE", required_unless_present = "graph", conflicts_with = "graph")]
+    plan: Option<PathBuf>,
+    /// Time this graph; give several to compare them
+    #[arg(long, value_name = "TEXT")]
+    graph: Vec<Graph>,
+    #[command(flatten)]
+    json: Json,
+    #[command(flatten)]
+    timing: TimingArgs,
+}
+
+pub fn run(mut args: Args) -> Result<Exit> {
+    args.json.check()?;
+    let task = match args.plan.as_deref().map(Plan::load).transpose()? {
+        Some(plan) => {
+            args.timing.follow(&plan);
+            Task::Plan(plan.into())
+        }
+        None => Task::Graphs(args.graph),
+    };
+    deliver(&supervise(&args.matrix, args.timing.order(task, false))?, &args.json)
+}

@@ -1,0 +1,54 @@
+//! `spmv-tune cache`: lists or clears the cache of plans and kernels.
+
+use anyhow::{Context, Result};
+use comfy_table::Table;
+use indicatif::HumanBytes;
+use itertools::Itertools;
+
+use super::Exit;
+use super::output::print;
+use crate::plan::cache::{Cache, Kind, MAX_BYTES};
+use crate::report::microseconds;
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    #[arg(default_value = "list")]
+    action: Action,
+}
+
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+enum Action {
+    /// Show the cached plans, the last used first
+    List,
+    /// Remove every cached plan and kernel
+    Clear,
+}
+
+pub fn run(args: Args) -> Result<Exit> {
+    let cache = Cache::new(Cache::default_folder().context("there is no home folder; set SPMV_TUNE_CACHE")?);
+    let (items, folder) = (cache.items(), cache.folder().display());
+    let [plans, kernels] =
+        [Kind::Winner, Kind::Kernel].map(|kind| items.iter().filter(|item| item.kind == kind).count());
+    let contents =
+        format!("plans: {plans}, kernels: {kernels}, {}", HumanBytes(items.iter().map(|item| item.bytes).sum()));
+    if let Action::Clear = args.action {
+        cache.trim(0).with_context(|| format!("cannot clear {folder}"))?;
+        print(format_args!("Cleared {folder} ({contents})"))?;
+        return Ok(Exit::Done);
+    }
+    print(format_args!("{folder} ({contents} of at most {})", HumanBytes(MAX_BYTES)))?;
+    let winners = items.iter().filter_map(|item| cache.peek(item)).map(|winner| {
+        let budget = winner.budget_s.map_or("exhaustive".into(), |budget_s| format!("{budget_s} s"));
+        let speedup = winner.speedup.map(|speedup| format!("{speedup:.2}×")).unwrap_or_default();
+        let name = winner.matrix.replace(char::is_control, "?");
+        [name, winner.device, winner.options, budget, microseconds(winner.time_us), speedup]
+    });
+    let winners = winners.collect_vec();
+    if !winners.is_empty() {
+        let mut table = Table::new();
+        table.load_style(comfy_table::presets::NOTHING);
+        table.set_header(["Matrix", "Device", "Options", "Budget", "Time", "Speedup"]).add_rows(winners);
+        print(table.trim_fmt())?;
+    }
+    Ok(Exit::Done)
+}

@@ -1,0 +1,123 @@
+//! `spmv-tune tune`: searches for the fastest graph.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::Exit;
+use super::options::DeviceArgs;
+use super::output::{Json, Sink, note};
+use super::source::ReadArgs;
+use super::worker::{Order, supervise};
+use crate::backend::CacheMode;
+use crate::plan::{Plan, Values};
+use crate::report::{Report, Summary};
+use crate::search::Strategies;
+use crate::tune::{Injection, Options, Task};
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// The matrix, or `-` for standard input
+    matrix: PathBuf,
+    /// Write the winning plan, for `run`, `bench` and `export`
+    #[arg(long, value_name = "FILE")]
+    plan: Option<PathBuf>,
+    #[command(flatten)]
+    json: Json,
+    #[command(flatten)]
+    search: SearchArgs,
+}
+
+/// How to search, whichever matrix it is.
+#[derive(Debug, clap::Args)]
+pub struct SearchArgs {
+    /// How long the search may take, such as 500ms, 10s or 2m; it ends sooner when nothing left can win
+    #[arg(long, value_name = "TIME", default_value = "10s", value_parser = duration, conflicts_with = "exhaustive")]
+    budget: Duration,
+    /// Time every graph of the strategy file; an interrupted run resumes from the cache
+    #[arg(long)]
+    exhaustive: bool,
+    /// A built-in strategy file or your own [default: default; on a CPU, cpu]
+    #[arg(long, value_name = "NAME|FILE")]
+    strategies: Option<PathBuf>,
+    /// Neither read nor write the cache of plans and kernels
+    #[arg(long)]
+    no_cache: bool,
+    #[command(flatten)]
+    timing: TimingArgs,
+}
+
+/// What `tune` and `bench` share.
+#[derive(Debug, clap::Args)]
+pub struct TimingArgs {
+    /// Which values to tune for [default: file]
+    #[arg(long)]
+    values: Option<Values>,
+    /// What the device's caches hold when a product starts [default: hot]
+    #[arg(long)]
+    cache: Option<CacheMode>,
+    /// Keep only graphs whose y is the same, bit for bit, on every run
+    #[arg(long)]
+    deterministic: bool,
+    /// Fixes the test vectors, and the order of candidates that look alike
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    /// For tests: a failure for every graph or baseline whose text holds TEXT
+    #[arg(long, value_name = "KIND=TEXT", hide = true)]
+    inject: Vec<Injection>,
+    #[command(flatten)]
+    device: DeviceArgs,
+    #[command(flatten)]
+    read: ReadArgs,
+}
+
+impl SearchArgs {
+    pub fn order(self) -> Result<Order> {
+        let strategies = self.strategies.as_deref().map(Strategies::load).transpose()?;
+        let task = Task::Search { strategies, budget: (!self.exhaustive).then_some(self.budget) };
+        Ok(self.timing.order(task, !self.no_cache))
+    }
+}
+
+impl TimingArgs {
+    /// Takes a plan's options, except where the command line says otherwise.
+    pub fn follow(&mut self, plan: &Plan) {
+        self.read.follow(plan);
+        self.values.get_or_insert(plan.values);
+        self.cache.get_or_insert(plan.cache);
+        self.deterministic |= plan.deterministic;
+    }
+
+    pub fn order(self, task: Task, use_cache: bool) -> Order {
+        let Self { values, cache, deterministic, seed, inject: injections, device, read } = self;
+        let (values, cache) = (values.unwrap_or_default(), cache.unwrap_or_default());
+        let options = Options { task, values, cache, deterministic, seed, cache_folder: None, injections };
+        Order { read, device, options, use_cache }
+    }
+}
+
+/// A time with its unit. A bare number is seconds.
+pub fn duration(text: &str) -> Result<Duration, String> {
+    match text.parse() {
+        Ok(seconds) => Duration::try_from_secs_f64(seconds).map_err(|error| error.to_string()),
+        Err(_) => humantime::parse_duration(text).map_err(|error| format!("{error}; write a time as 500ms, 10s or 2m")),
+    }
+}
+
+pub fn run(args: Args) -> Result<Exit> {
+    let plan = args.plan.map(Sink::File);
+    plan.iter().try_for_each(Sink::check)?;
+    args.json.check()?;
+    let report = supervise(&args.matrix, args.search.order()?)?;
+    // Neither result is lost because the other could not be written.
+    let saved = plan.iter().try_for_each(|file| file.write_json(&report.plan));
+    let delivered = deliver(&report, &args.json);
+    saved.and(delivered)
+}
+
+pub fn deliver(report: &Report, json: &Json) -> Result<Exit> {
+    let delivered = json.deliver(report, Summary(report));
+    report.warnings.iter().for_each(|warning| note(format_args!("warning: {warning}")));
+    delivered.map(|()| if report.interrupted { Exit::Interrupted } else { Exit::Done })
+}

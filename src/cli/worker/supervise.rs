@@ -1,0 +1,190 @@
+//! The command's end: starts a worker, watches it, and starts another when it faults, crashes or hangs.
+
+use std::io::{BufRead, BufReader, Write};
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+use std::path::Path;
+use std::process::{Child, Command};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, mpsc};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::{Deserialize, Serialize};
+
+use super::feed::Feed;
+use super::progress::Progress;
+use super::{Brief, Message, Order, STOP, catch_signals};
+use crate::cli::{Exit, source};
+use crate::report::{Report, Status};
+use crate::tune::{Event, Journal, Suspects};
+
+const TICK: Duration = Duration::from_millis(50);
+/// When this many workers in a row are lost with no candidate timed, it is the device that fails.
+const MOST_LOSSES: usize = 24;
+/// A signal that comes sooner than this after the first is its echo, as `timeout` sends one.
+const ECHO: Duration = Duration::from_millis(500);
+
+/// An error with the exit code that it calls for.
+#[derive(Debug, Serialize, Deserialize, thiserror::Error)]
+#[error("{message}")]
+pub struct Failure {
+    pub message: String,
+    pub exit: Exit,
+}
+
+pub fn supervise(matrix: &Path, order: Order) -> Result<Report> {
+    let mut feed = Feed::open(matrix)?;
+    let mut supervisor = Supervisor {
+        progress: Progress::new(order.options.task.budget()),
+        signal: catch_signals()?,
+        interrupted: None,
+        began: None,
+        journal: Journal::default(),
+        losses: 0,
+    };
+    let mut brief = Brief { order, name: source::name(matrix), journal: None };
+    loop {
+        let mut worker = Worker::start(&mut feed, &brief).context("cannot start a worker process")?;
+        let (suspects, reason) = match supervisor.watch(&mut worker)? {
+            Outcome::Done(report) => return Ok(*report),
+            Outcome::Lost(suspects, reason) => (suspects, reason),
+        };
+        drop(worker);
+        supervisor.losses += 1;
+        supervisor.journal.spent = supervisor.spent();
+        if !supervisor.journal.blame(suspects, &reason) || supervisor.losses == MOST_LOSSES {
+            bail!(Failure { message: reason, exit: Exit::DeviceFailed });
+        }
+        supervisor.progress.note(format_args!("{reason}; a new worker takes over"));
+        brief.journal = Some(supervisor.journal.clone());
+    }
+}
+
+enum Outcome {
+    Done(Box<Report>),
+    Lost(Suspects, String),
+}
+
+struct Supervisor {
+    progress: Progress,
+    signal: Arc<AtomicBool>,
+    interrupted: Option<Instant>,
+    /// When the first worker had the matrix, and its fingerprint.
+    began: Option<(Instant, String)>,
+    journal: Journal,
+    losses: usize,
+}
+
+impl Supervisor {
+    fn watch(&mut self, worker: &mut Worker) -> Result<Outcome> {
+        let (mut suspects, mut limit, mut waited) = (Suspects::Nobody, Duration::MAX, Duration::ZERO);
+        loop {
+            self.heed_signals(worker)?;
+            self.progress.tick(self.spent());
+            match worker.messages.recv_timeout(TICK) {
+                Ok(Message::Event(Event::Watch { suspects: new, limit: within })) => {
+                    (suspects, limit, waited) = (new, within, Duration::ZERO);
+                }
+                Ok(Message::Event(event)) => self.record(event)?,
+                Ok(Message::Done(report)) => return Ok(Outcome::Done(report)),
+                Ok(Message::Lost(reason)) => return Ok(Outcome::Lost(suspects, reason)),
+                Ok(Message::Failed(failure)) => bail!(failure),
+                // Ticks are counted, not the clock, so that a job which was suspended has not hung.
+                Err(mpsc::RecvTimeoutError::Timeout) if waited < limit => waited += TICK,
+                Err(mpsc::RecvTimeoutError::Timeout) => {
+                    return Ok(Outcome::Lost(suspects, format!("a candidate hung for {:.0} s", limit.as_secs_f64())));
+                }
+                Err(mpsc::RecvTimeoutError::Disconnected) => {
+                    self.heed_signals(worker)?;
+                    return Ok(Outcome::Lost(
+                        suspects,
+                        format!("the worker process died ({})", worker.process.wait()?),
+                    ));
+                }
+            }
+        }
+    }
+
+    fn record(&mut self, event: Event) -> Result<()> {
+        self.progress.show(&event);
+        match event {
+            Event::Began(fingerprint) => {
+                let (_, first) = self.began.get_or_insert_with(|| (Instant::now(), fingerprint.clone()));
+                ensure!(*first == fingerprint, "the matrix's file changed while it was being tuned");
+            }
+            Event::Trial(trial) => {
+                let is_news = self.journal.trials.iter().all(|old| self.losses == 0 || old.graph != trial.graph);
+                if trial.status == Status::Ok && is_news {
+                    self.losses = 0;
+                }
+                self.journal.trials.push(*trial);
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// The first signal asks for the best so far. A second, or one before tuning has begun, ends it all.
+    fn heed_signals(&mut self, worker: &mut Worker) -> Result<()> {
+        if self.signal.swap(false, Ordering::Relaxed) {
+            if self.began.is_none() || self.interrupted.is_some_and(|first| first.elapsed() > ECHO) {
+                bail!(Failure { message: "interrupted before there was a result".into(), exit: Exit::Interrupted });
+            }
+            if self.interrupted.is_none() {
+                self.interrupted = Some(Instant::now());
+                self.progress.note("interrupted: measuring the best so far (interrupt again to quit at once)");
+            }
+        }
+        if self.interrupted.is_some() && !std::mem::replace(&mut worker.told_to_stop, true) {
+            worker.tell(STOP);
+        }
+        Ok(())
+    }
+
+    fn spent(&self) -> Duration {
+        self.began.as_ref().map_or(Duration::ZERO, |(start, _)| start.elapsed())
+    }
+}
+
+/// A worker process. Dropping this ends it.
+struct Worker {
+    process: Child,
+    socket: UnixStream,
+    messages: mpsc::Receiver<Message>,
+    told_to_stop: bool,
+}
+
+impl Worker {
+    fn start(feed: &mut Feed, brief: &Brief) -> Result<Self> {
+        let (socket, theirs) = UnixStream::pair()?;
+        let lines = BufReader::new(socket.try_clone()?).split(b'\n');
+        let (path, stdin) = feed.next()?;
+        let mut process = Command::new(std::env::current_exe()?)
+            .args(["worker", "--"])
+            .arg(path)
+            .stdin(stdin)
+            .stdout(OwnedFd::from(theirs))
+            .spawn()?;
+        feed.connect(&mut process);
+        // A line that is no message was printed by a library.
+        let stray = |line: &[u8]| Message::Event(Event::Note(String::from_utf8_lossy(line).into()));
+        let decode = move |line: Vec<u8>| serde_json::from_slice(&line).unwrap_or_else(|_| stray(&line));
+        let (sender, messages) = mpsc::channel();
+        std::thread::spawn(move || lines.map_while(Result::ok).try_for_each(|line| sender.send(decode(line)).ok()));
+        let worker = Self { process, socket, messages, told_to_stop: false };
+        worker.tell(&serde_json::to_string(brief)?);
+        Ok(worker)
+    }
+
+    fn tell(&self, line: &str) {
+        // The death of a worker shows in its messages.
+        let _ = writeln!(&self.socket, "{line}");
+    }
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        let _ = self.process.kill().and_then(|()| self.process.wait());
+    }
+}

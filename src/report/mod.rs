@@ -1,0 +1,175 @@
+//! The report of a run of `tune` or `bench`. These types are also its JSON Schema.
+
+mod summary;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+pub use summary::{Summary, microseconds};
+
+use crate::backend::{CacheMode, Device};
+use crate::graph::Graph;
+use crate::matrix::Precision;
+use crate::plan::{Plan, Values};
+use crate::search::{Recipe, Variables};
+
+pub const SCHEMA_VERSION: u32 = 1;
+
+/// What spmv-tune found for one matrix on one device.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[schemars(title = "spmv-tune report")]
+pub struct Report {
+    /// The version of this format: 1.
+    pub schema_version: u32,
+    /// The version of spmv-tune.
+    pub version: String,
+    pub matrix: MatrixInfo,
+    pub device: Device,
+    pub precision: Precision,
+    pub values: Values,
+    pub transpose: bool,
+    pub cache: CacheMode,
+    /// Whether only graphs that give the same bits on every run could win.
+    pub deterministic: bool,
+    pub seed: u64,
+    /// Null for an exhaustive search and for `bench`.
+    pub budget_s: Option<f64>,
+    /// The strategy file's name or path. Null for `bench`.
+    pub strategies: Option<String>,
+    pub best: Best,
+    /// Fastest first.
+    pub baselines: Vec<Baseline>,
+    pub baselines_skipped: Vec<SkippedBaseline>,
+    /// The fastest baseline's time over `best.time_us`. Null if no baseline could run.
+    pub speedup: Option<f64>,
+    /// The products after which the time saved equals `tuning_s`. Null if a baseline is as fast.
+    pub pays_off_after: Option<u64>,
+    /// Whether the plan came from the cache. It was checked and timed afresh all the same.
+    pub cached: bool,
+    /// Whether the search ran to its end, and was not cut short by the budget or a signal.
+    pub complete: bool,
+    pub interrupted: bool,
+    /// Seconds from the matrix being in memory to the result.
+    pub tuning_s: f64,
+    pub read_s: f64,
+    /// Reasons to doubt this run, such as a busy device or a candidate with a wrong result.
+    pub warnings: Vec<String>,
+    /// What `--plan` writes.
+    pub plan: Plan,
+    /// The matrix's features and the device's sizes, as the strategy file saw them.
+    pub variables: Variables,
+    /// In the order in which they were started.
+    pub candidates: Vec<Trial>,
+}
+
+/// Which matrix was read.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct MatrixInfo {
+    pub name: String,
+    pub rows: usize,
+    pub cols: usize,
+    /// After mirroring and summing duplicates. Stored zeros count.
+    pub nnz: usize,
+    /// Names the entries and their values, whatever file they came from.
+    pub fingerprint: String,
+    /// What was assumed in reading it.
+    pub assumed: Vec<String>,
+}
+
+/// The fastest graph, measured afresh in turns with the fastest baselines.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Best {
+    pub graph: Graph,
+    /// What the graph does, in a sentence.
+    pub description: String,
+    /// The median time of one product.
+    pub time_us: f64,
+    /// The interquartile range of the samples over their median.
+    pub spread: f64,
+    pub gflops: f64,
+    /// The largest error of a row over its Σ|a·x|.
+    pub max_error: f64,
+    /// The packed matrix, x and y.
+    pub bytes: usize,
+    pub gb_per_s: f64,
+    /// `gb_per_s` over the rate at which the device reads that many bytes. Null if that could not be measured.
+    pub bandwidth_share: Option<f64>,
+    /// Seconds to pack the matrix, while other candidates were being prepared.
+    pub pack_s: f64,
+    /// Whether y is the same, bit for bit, on every run.
+    pub deterministic: bool,
+    /// Whether the storage leans on this matrix's values.
+    pub uses_values: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Baseline {
+    pub name: String,
+    pub time_us: f64,
+    pub spread: f64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct SkippedBaseline {
+    pub name: String,
+    pub reason: String,
+}
+
+/// What became of one candidate.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Trial {
+    pub graph: Graph,
+    pub status: Status,
+    /// A brief measurement, if the status is `ok`.
+    pub time_us: Option<f64>,
+    /// Why it has no time.
+    pub reason: Option<String>,
+    /// Seconds from the start of tuning to this result. Null for a result of an earlier run.
+    pub at_s: Option<f64>,
+    /// The least time that a pruned candidate could take.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub bound_us: Option<f64>,
+    /// The candidate that has the same layout and launch, and stands for this one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub same_as: Option<Graph>,
+    /// Where in the strategy file it comes from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub recipe: Option<Recipe>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    /// Checked and timed.
+    Ok,
+    /// Reading its bytes alone takes longer than the best so far.
+    Pruned,
+    /// It does not apply, breaks a rule of the search, or repeats another.
+    Skipped,
+    /// Its y was wrong, which is a bug in spmv-tune.
+    Wrong,
+    /// It did not compile, ran out of memory, faulted or hung.
+    Failed,
+}
+
+impl Trial {
+    pub fn timed(graph: Graph, time_us: f64) -> Self {
+        Self { time_us: Some(time_us), reason: None, ..Self::dropped(graph, Status::Ok, "") }
+    }
+
+    pub fn dropped(graph: Graph, status: Status, reason: impl ToString) -> Self {
+        let reason = Some(reason.to_string());
+        Self { graph, status, time_us: None, reason, at_s: None, bound_us: None, same_as: None, recipe: None }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::json;
+
+    #[test]
+    fn the_report_schema_is_current() {
+        json::assert_schema_is_current::<Report>("report.json");
+    }
+}

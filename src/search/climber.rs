@@ -1,0 +1,170 @@
+//! The search within one shape: from its fastest point, which changes look worth a try.
+//!
+//! Gains and losses are logarithms of time ratios, so that they add, and 0.05 is about 5%.
+
+use indexmap::IndexMap;
+use itertools::Itertools;
+
+use super::space::{Candidate, Point, Space};
+use crate::graph::Graph;
+
+/// A gain below this is noise: it neither moves the centre nor joins a combination.
+const NOISE: f64 = 0.01;
+/// How much a change may do that was never tried in this shape.
+const UNTRIED: f64 = 0.08;
+/// How far a change's effect may stray from what it did at another point, or from the trend along its scale.
+const TRIED: f64 = 0.015;
+/// The outlook of a value that lies past another untried one on its scale.
+const FAR: Outlook = Outlook { loss: 0.03, doubt: 0.025 };
+/// How far behind the leader a shape counts while none of its graphs has a time, and how many tries it gets.
+const UNTIMED: (f64, usize) = (0.1, 4);
+
+/// What is known of a graph.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum State {
+    Untried,
+    Started,
+    /// Microseconds; infinite if it did not run.
+    Timed(f64),
+}
+
+/// Every graph that has come up. Points refer to it by index, since several may give one graph.
+pub type Ledger = IndexMap<Graph, State>;
+
+/// The expected loss of a move against the fastest graph so far, and its standard deviation.
+#[derive(Clone, Copy, Debug)]
+pub struct Outlook {
+    pub loss: f64,
+    pub doubt: f64,
+}
+
+/// A graph that could be tried next.
+#[derive(Clone, Debug)]
+pub struct Move {
+    pub point: Point,
+    pub graph: usize,
+    pub outlook: Outlook,
+}
+
+#[derive(Debug)]
+struct Neighbour {
+    parameter: usize,
+    value: usize,
+    point: Point,
+    graph: usize,
+}
+
+#[derive(Debug, Default)]
+pub struct Climber {
+    /// The graph of each point that has come up.
+    points: IndexMap<Point, usize>,
+    centre: Option<Point>,
+    neighbours: Vec<Neighbour>,
+}
+
+impl Climber {
+    /// Notes a candidate, and gives its graph's index in the ledger.
+    pub fn meet(&mut self, candidate: Candidate, ledger: &mut Ledger) -> usize {
+        let entry = ledger.entry(candidate.graph);
+        let graph = entry.index();
+        entry.or_insert(State::Untried);
+        self.points.insert(candidate.point, graph);
+        graph
+    }
+
+    /// The untried moves from this shape's fastest point, when the fastest of all takes `best_us`.
+    pub fn moves(&mut self, space: &Space, ledger: &mut Ledger, best_us: f64) -> Vec<Move> {
+        let Some((centre, time_us)) = self.recentre(space, ledger) else { return Vec::new() };
+        let tries = || self.points.values().filter(|&&graph| ledger[graph] != State::Untried).count();
+        let lag = match time_us.is_finite() {
+            true => (time_us / best_us).ln(),
+            false if tries() < UNTIMED.1 => UNTIMED.0,
+            false => return Vec::new(),
+        };
+        let single = |to: &Neighbour| {
+            Some(Move { point: to.point.clone(), graph: to.graph, outlook: self.outlook(&centre, to, space, ledger)? })
+        };
+        let mut moves =
+            self.neighbours.iter().filter(|to| ledger[to.graph] == State::Untried).filter_map(single).collect_vec();
+        moves.extend(self.combination(&centre, space, ledger));
+        moves.iter_mut().for_each(|next| next.outlook.loss += lag);
+        moves
+    }
+
+    /// Moves to the fastest point if that is clearly faster, and gives the centre with its time.
+    fn recentre(&mut self, space: &Space, ledger: &mut Ledger) -> Option<(Point, f64)> {
+        let timed = |point: &Point| Some((point.clone(), self.time(point, ledger)?));
+        let (fastest, time_us) = self.points.keys().filter_map(timed).min_by(|a, b| a.1.total_cmp(&b.1))?;
+        if let Some(centre) = self.centre.as_ref().and_then(timed)
+            && centre.1 <= time_us * NOISE.exp()
+        {
+            return Some(centre);
+        }
+        self.neighbours.clear();
+        for (parameter, extent) in space.extents(fastest.shape).into_iter().enumerate() {
+            for value in (0..extent).filter(|&value| value != fastest.choices[parameter]) {
+                let Some(candidate) = space.vary(&fastest, &[(parameter, value)]) else { continue };
+                let (point, graph) = (candidate.point.clone(), self.meet(candidate, ledger));
+                self.neighbours.push(Neighbour { parameter, value, point, graph });
+            }
+        }
+        self.centre = Some(fastest.clone());
+        Some((fastest, time_us))
+    }
+
+    /// `None` while the same change is under way from an earlier centre.
+    fn outlook(&self, centre: &Point, to: &Neighbour, space: &Space, ledger: &Ledger) -> Option<Outlook> {
+        let Neighbour { parameter, value, .. } = *to;
+        let from = centre.choices[parameter];
+        if let Some(loss) = self.effect(parameter, from, value, ledger) {
+            return Some(Outlook { loss, doubt: TRIED });
+        }
+        if self
+            .points
+            .iter()
+            .any(|(point, &graph)| point.choices[parameter] == value && ledger[graph] == State::Started)
+        {
+            return None;
+        }
+        let on_the_way = self.neighbours.iter().filter(|other| other.parameter == parameter).map(|other| other.value);
+        let on_the_way = on_the_way.filter(|other| (from.min(value) + 1..from.max(value)).contains(other));
+        let before =
+            on_the_way.min_by_key(|other| other.abs_diff(value)).filter(|_| space.is_scale(centre.shape, parameter));
+        Some(match before.map(|before| self.effect(parameter, from, before, ledger)) {
+            None => Outlook { loss: 0.0, doubt: UNTRIED },
+            Some(None) => FAR,
+            Some(Some(trend)) => Outlook { loss: 1.5 * trend, doubt: TRIED },
+        })
+    }
+
+    /// All the changes that helped, at once.
+    fn combination(&mut self, centre: &Point, space: &Space, ledger: &mut Ledger) -> Option<Move> {
+        let gain = |to: &Neighbour| {
+            let loss = self.effect(to.parameter, centre.choices[to.parameter], to.value, ledger)?;
+            (loss < -NOISE).then_some(((to.parameter, to.value), loss))
+        };
+        let gains = self.neighbours.iter().filter_map(gain).sorted_by(|a, b| a.1.total_cmp(&b.1));
+        let (changes, losses): (Vec<_>, Vec<f64>) = gains.unique_by(|&((parameter, _), _)| parameter).unzip();
+        let candidate = (!changes.is_empty()).then(|| space.vary(centre, &changes))??;
+        let (point, graph) = (candidate.point.clone(), self.meet(candidate, ledger));
+        let outlook = Outlook { loss: losses.iter().sum(), doubt: UNTRIED };
+        (ledger[graph] == State::Untried).then_some(Move { point, graph, outlook })
+    }
+
+    /// The loss from one value of a parameter to another, by the latest two timed points that differ in nothing else.
+    fn effect(&self, parameter: usize, from: usize, to: usize, ledger: &Ledger) -> Option<f64> {
+        self.points.keys().rev().filter(|point| point.choices[parameter] == to).find_map(|after| {
+            let after_us = self.time(after, ledger)?;
+            let mut before = after.clone();
+            before.choices[parameter] = from;
+            Some((after_us / self.time(&before, ledger).filter(|time_us| time_us.is_finite())?).ln())
+        })
+    }
+
+    fn time(&self, point: &Point, ledger: &Ledger) -> Option<f64> {
+        match ledger[*self.points.get(point)?] {
+            State::Timed(time_us) => Some(time_us),
+            State::Untried | State::Started => None,
+        }
+    }
+}

@@ -1,0 +1,95 @@
+//! The search under a budget: a first guess for every shape, then always the move that looks best.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use itertools::Itertools;
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::{RngExt, SeedableRng};
+
+use super::climber::{Climber, Ledger, Move, State};
+use super::space::Point;
+use super::{Attempt, Lab, Recipe, Space, layout_key};
+
+/// A move is tried if it could win by luck of this many standard deviations, at a budget of up to `BASE_BUDGET`.
+const REACH: f64 = 3.0;
+const BASE_BUDGET: Duration = Duration::from_secs(10);
+/// The seed orders moves whose outlooks are closer than this.
+const TIE: f64 = 0.002;
+
+pub struct Guided<'a> {
+    space: &'a Space,
+    ledger: Ledger,
+    climbers: Vec<Climber>,
+    guesses: VecDeque<(Point, usize)>,
+    /// The moves that could win, the most promising first. Worked out anew after each result.
+    moves: Option<Vec<Move>>,
+    reach: f64,
+    rng: Xoshiro256PlusPlus,
+}
+
+impl<'a> Guided<'a> {
+    /// `hints` won elsewhere, and are tried first. A longer budget looks further behind the leader.
+    pub fn new(space: &'a Space, hints: &[Recipe], budget: Duration, seed: u64) -> Self {
+        let mut ledger = Ledger::new();
+        let mut climbers = (0..space.shapes()).map(|_| Climber::default()).collect_vec();
+        let hints = hints.iter().filter_map(|recipe| space.follow(recipe));
+        let guesses = hints.chain((0..space.shapes()).filter_map(|shape| space.first_guess(shape)));
+        let guesses = guesses.map(|guess| (guess.point.clone(), climbers[guess.point.shape].meet(guess, &mut ledger)));
+        let guesses = guesses.unique_by(|&(_, graph)| graph).collect();
+        let reach = REACH * budget.div_duration_f64(BASE_BUDGET).max(1.0).sqrt();
+        Self { space, ledger, climbers, guesses, moves: None, reach, rng: Xoshiro256PlusPlus::seed_from_u64(seed) }
+    }
+
+    /// Searches until nothing that is left could win (true), or the lab's time is up (false).
+    pub fn run<L: Lab>(mut self, lab: &mut L) -> Result<bool, L::Error> {
+        loop {
+            while lab.has_room()
+                && let Some(batch) = self.next_batch()
+            {
+                lab.start(batch);
+            }
+            let waiting = self.ledger.values().contains(&State::Started);
+            if !waiting && self.guesses.is_empty() && self.moves().is_empty() {
+                return Ok(true);
+            }
+            let Some((graph, time_us)) = lab.finish()? else { return Ok(false) };
+            self.ledger.insert(graph, State::Timed(time_us));
+            self.moves = None;
+        }
+    }
+
+    /// The next guess; or the best move, with every other that can use its layout.
+    fn next_batch(&mut self) -> Option<Vec<Attempt>> {
+        if let Some((point, graph)) = self.guesses.pop_front() {
+            return Some(vec![self.start(&point, graph)]);
+        }
+        let moves = std::mem::take(self.moves());
+        let layout = |next: &Move| self.ledger.get_index(next.graph).map(|(graph, _)| layout_key(graph));
+        let shared = layout(moves.first()?);
+        let (batch, rest): (Vec<_>, _) = moves.into_iter().partition(|next| layout(next) == shared);
+        self.moves = Some(rest);
+        Some(batch.iter().map(|next| self.start(&next.point, next.graph)).collect())
+    }
+
+    fn start(&mut self, point: &Point, graph: usize) -> Attempt {
+        let (graph, state) = self.ledger.get_index_mut(graph).expect("every move's graph is in the ledger");
+        *state = State::Started;
+        Attempt { graph: graph.clone(), recipe: Some(self.space.recipe(point)) }
+    }
+
+    fn moves(&mut self) -> &mut Vec<Move> {
+        self.moves.get_or_insert_with(|| {
+            let best_us = self.ledger.values().fold(f64::INFINITY, |best_us, state| match state {
+                State::Timed(time_us) => time_us.min(best_us),
+                State::Untried | State::Started => best_us,
+            });
+            let moves =
+                self.climbers.iter_mut().flat_map(|climber| climber.moves(self.space, &mut self.ledger, best_us));
+            let hopeful = moves.filter(|next| next.outlook.loss < self.reach * next.outlook.doubt);
+            let ranked =
+                hopeful.map(|next| (next.outlook.loss - next.outlook.doubt + TIE * self.rng.random::<f64>(), next));
+            ranked.sorted_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, next)| next).unique_by(|next| next.graph).collect()
+        })
+    }
+}
