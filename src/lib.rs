@@ -6,6 +6,8 @@ mod cli;
 mod codegen;
 mod doctor;
 mod files;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod graph;
 mod json;
 mod layout;

@@ -5,6 +5,8 @@ mod cache;
 mod doctor;
 mod enumerate;
 mod exit;
+mod inspect;
+mod inspect_plots;
 mod options;
 mod output;
 mod run;
@@ -29,6 +31,8 @@ enum Command {
     Bench(bench::Args),
     /// Compute one product y = A·x
     Run(run::Args),
+    /// Show what a matrix is like: its shape, symmetry, row lengths and structure
+    Inspect(inspect::Args),
     /// List the graphs that a search could try on a matrix, one a line
     Enumerate(enumerate::Args),
     /// List the built-in strategy files, or print one to copy and edit
@@ -47,6 +51,7 @@ impl Command {
             Self::Tune(args) => tune::run(args),
             Self::Bench(args) => bench::run(args),
             Self::Run(args) => run::run(args),
+            Self::Inspect(args) => inspect::run(args),
             Self::Enumerate(args) => enumerate::run(args),
             Self::Strategies(args) => strategies::run(args),
             Self::Cache(args) => cache::run(args),

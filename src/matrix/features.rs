@@ -3,6 +3,8 @@
 //! Row statistics and value counts are exact. Whatever needs sorting is taken from a fixed sample on large matrices.
 
 use std::ops::Range;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use num_complex::Complex32;
 use rayon::prelude::*;
@@ -83,6 +85,24 @@ impl Features {
             hot_share: hot_share(a),
             ..Self::default()
         }
+    }
+}
+
+impl Pattern<'_> {
+    /// How many diagonals hold an entry.
+    pub fn diagonals(&self) -> usize {
+        let used: Vec<AtomicU64> = (0..(self.rows() + self.cols).div_ceil(64)).map(|_| 0.into()).collect();
+        (0..self.rows()).into_par_iter().for_each(|row| {
+            for &col in &self.columns[self.row(row)] {
+                let diagonal = self.rows() - row + col as usize;
+                let (word, bit) = (&used[diagonal / 64], 1 << (diagonal % 64));
+                // Threads that only read a word do not fight over it.
+                if word.load(Relaxed) & bit == 0 {
+                    word.fetch_or(bit, Relaxed);
+                }
+            }
+        });
+        used.iter().map(|word| word.load(Relaxed).count_ones() as usize).sum()
     }
 }
 

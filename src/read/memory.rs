@@ -2,8 +2,8 @@
 
 use super::error::{Cause, Result};
 
-/// Less than this is taken without asking.
-pub const TRIFLE: usize = 32 << 20;
+/// Less than this is taken without asking. A fuzzer gets no more, or it would spend its time on empty rows.
+pub const TRIFLE: usize = if cfg!(fuzzing) { 1 << 20 } else { 32 << 20 };
 
 /// Fails unless `bytes` more are to be had from the machine, its control group and the process's own limits.
 pub fn ensure(bytes: usize, what: impl FnOnce() -> String) -> Result<()> {
@@ -13,7 +13,7 @@ pub fn ensure(bytes: usize, what: impl FnOnce() -> String) -> Result<()> {
         std::hint::black_box(probe);
         granted
     };
-    if bytes < TRIFLE || bytes as u64 <= free() && is_granted() {
+    if bytes < TRIFLE || !cfg!(fuzzing) && bytes as u64 <= free() && is_granted() {
         return Ok(());
     }
     Err(Cause::Memory { what: what(), bytes: bytes as u64 }.into())

@@ -71,6 +71,16 @@ pub fn vector<T: Scalar>(path: &Path, length: usize) -> Result<Vec<T>> {
     unpack::path(path, &|_| (), &|content| vector::parse(content, length))
 }
 
+#[cfg(any(test, fuzzing))]
+pub fn matrix_from_bytes(mut bytes: &[u8], options: &Options) -> Result<(AnyMatrix, Vec<String>)> {
+    unpack::stream(&mut bytes, &|content| parse(content, options))
+}
+
+#[cfg(any(test, fuzzing))]
+pub fn vector_from_bytes<T: Scalar>(mut bytes: &[u8], length: usize) -> Result<Vec<T>> {
+    unpack::stream(&mut bytes, &|content| vector::parse(content, length))
+}
+
 fn parse(content: Content, options: &Options) -> Result<(AnyMatrix, Vec<String>)> {
     if let Some((rows, cols)) = options.shape {
         entries::check_shape(rows as u64, cols as u64)?;

@@ -1,0 +1,124 @@
+//! `spmv-tune inspect`: what a matrix is like, with nothing run.
+
+use std::fmt::{self, Display};
+use std::path::PathBuf;
+
+use anyhow::Result;
+use indicatif::{HumanBytes, HumanCount};
+use serde::Serialize;
+
+use super::Exit;
+use super::inspect_plots::{Histogram, Spy};
+use super::options::Threads;
+use super::output::Json;
+use super::source::{ReadArgs, Source};
+use crate::matrix::{Features, MANY_VALUES, ScalarKind, Symmetry, dispatch};
+use crate::report::MatrixInfo;
+
+const SCHEMA_VERSION: u32 = 1;
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// The matrix, or `-` for standard input
+    matrix: PathBuf,
+    #[command(flatten)]
+    json: Json,
+    #[command(flatten)]
+    threads: Threads,
+    #[command(flatten)]
+    read: ReadArgs,
+}
+
+#[derive(Serialize)]
+struct Inspection {
+    schema_version: u32,
+    matrix: MatrixInfo,
+    scalar: ScalarKind,
+    /// A symmetry as Matrix Market names it, or `structural` if only the pattern is symmetric.
+    symmetry: &'static str,
+    /// How many diagonals hold an entry.
+    diagonals: usize,
+    features: Features,
+    read_s: f64,
+}
+
+pub fn run(args: Args) -> Result<Exit> {
+    args.threads.install()?;
+    args.json.check()?;
+    let source = args.read.read(&args.matrix)?;
+    let inspection = Inspection::of(&source);
+    args.json.deliver(&inspection, format_args!("{inspection}\n{}", Spy(source.matrix.pattern())))?;
+    Ok(Exit::Done)
+}
+
+impl Inspection {
+    fn of(Source { name, matrix, assumed, read_time }: &Source) -> Self {
+        Self {
+            schema_version: SCHEMA_VERSION,
+            matrix: MatrixInfo {
+                name: name.clone(),
+                rows: matrix.rows(),
+                cols: matrix.cols(),
+                nnz: matrix.nnz(),
+                fingerprint: matrix.fingerprint().to_string(),
+                assumed: assumed.clone(),
+            },
+            scalar: matrix.kind(),
+            symmetry: match dispatch!(matrix, a => a.symmetry()) {
+                None => "general",
+                Some(Symmetry::General) => "structural",
+                Some(symmetry) => symmetry.name(),
+            },
+            diagonals: matrix.pattern().diagonals(),
+            features: matrix.features(),
+            read_s: read_time.as_secs_f64(),
+        }
+    }
+}
+
+impl Display for Inspection {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let a = &self.features;
+        let count = |count: usize| HumanCount(count as u64);
+        let percent = |share: f64| format!("{:.0}%", 100.0 * share);
+        let mut line = |label: &str, fact: &dyn Display| writeln!(f, "{label:<11}{fact}");
+
+        let (rows, cols, nnz) = (count(a.rows), count(a.cols), count(a.nnz));
+        let csr = HumanBytes((a.nnz * (4 + self.scalar.bytes()) + 4 * (a.rows + 1)) as u64);
+        line("matrix", &format_args!("{}: {rows} × {cols}, {nnz} entries, {csr} as CSR", self.matrix.name))?;
+        let symmetry = match self.symmetry {
+            "general" => "none",
+            "structural" => "the pattern is symmetric, the values are not",
+            symmetry => symmetry,
+        };
+        line("symmetry", &symmetry)?;
+        let scalar = match self.scalar {
+            ScalarKind::F32 => "f32",
+            ScalarKind::F64 => "f64",
+            ScalarKind::C32 => "complex f32",
+            ScalarKind::C64 => "complex f64",
+        };
+        let over = if a.distinct_values == MANY_VALUES { "over " } else { "" };
+        let distinct = count(a.distinct_values.min(MANY_VALUES - 1));
+        let narrow = if a.narrow_values == 1 { ", all exact in f32" } else { "" };
+        line("values", &format_args!("{scalar}, {over}{distinct} distinct{narrow}"))?;
+        let (mean, deviation) = (a.mean_row, a.mean_row * a.row_spread);
+        let (longest, empty) = (count(a.longest_row), count(a.empty_rows));
+        line("rows", &format_args!("{mean:.1} ± {deviation:.1} entries, the longest {longest}; {empty} empty"))?;
+        if a.nnz > 0 {
+            let (local, hot) = (percent(a.local_share), percent(a.hot_share));
+            line("columns", &format_args!("the most used 1% hold {hot} of the entries"))?;
+            line(
+                "bandwidth",
+                &format_args!("{}; {local} of 32-row groups span under 65,536 columns", count(a.bandwidth)),
+            )?;
+            let (diagonals, fill) = (count(self.diagonals), percent(a.diagonal_fill));
+            line("diagonals", &format_args!("{diagonals} in use; 32-row groups fill {fill} of those they touch"))?;
+            match a.cell {
+                1 => line("blocks", &"no dense cells worth storing")?,
+                side => line("blocks", &format_args!("{side} × {side} cells, {} full", percent(a.cell_fill)))?,
+            }
+        }
+        write!(f, "\n{}", Histogram(&a.row_histogram))
+    }
+}

@@ -1,0 +1,67 @@
+//! The parsers as the targets in `fuzz/` reach them. Only `cargo fuzz` compiles this.
+
+use std::path::Path;
+use std::sync::Once;
+
+use num_complex::Complex32;
+
+use crate::graph::Graph;
+use crate::matrix::{Precision, Scalar, dispatch};
+use crate::plan::{Plan, SCHEMA_VERSION};
+use crate::{json, read};
+
+/// The input's length picks the options, so that any file is a seed as it is.
+pub fn matrix(bytes: &[u8]) {
+    use_one_thread();
+    let pick = |period: usize| bytes.len() % period;
+    let options = read::Options {
+        precision: if pick(2) == 0 { Precision::F64 } else { Precision::F32 },
+        transpose: pick(3) == 0,
+        index_base: [0, 1].get(pick(7)).copied(),
+        shape: [(9, 9), (3, 12)].get(pick(11)).copied(),
+        size_line: [true, false].get(pick(13)).copied(),
+    };
+    match read::matrix_from_bytes(bytes, &options) {
+        Ok((matrix, _)) => assert!(dispatch!(&matrix, a => a.values().iter().all(|value| value.widen().is_finite()))),
+        Err(error) => assert_is_one_plain_line(error),
+    }
+}
+
+pub fn vector(bytes: &[u8]) {
+    fn round_trip<T: Scalar>(bytes: &[u8]) {
+        let written = |vector: Vec<T>| {
+            let mut text = Vec::new();
+            read::write_vector(&mut text, Path::new("y"), &vector).unwrap();
+            text
+        };
+        match read::vector_from_bytes(bytes, 3).map(written) {
+            Ok(text) => assert_eq!(text, written(read::vector_from_bytes(&text, 3).unwrap())),
+            Err(error) => assert_is_one_plain_line(error),
+        }
+    }
+    use_one_thread();
+    round_trip::<f64>(bytes);
+    round_trip::<Complex32>(bytes);
+}
+
+pub fn graph(bytes: &[u8]) {
+    if let Ok(graph) = String::from_utf8_lossy(bytes).parse::<Graph>() {
+        assert!(!graph.describe().is_empty());
+        assert_eq!(graph.to_string().parse(), Ok(graph));
+    }
+}
+
+pub fn plan(bytes: &[u8]) {
+    if let Ok(plan) = json::parse::<Plan>(&String::from_utf8_lossy(bytes), SCHEMA_VERSION) {
+        assert_eq!(json::parse::<Plan>(&serde_json::to_string(&plan).unwrap(), SCHEMA_VERSION).unwrap(), plan);
+    }
+}
+
+fn assert_is_one_plain_line(error: read::ReadError) {
+    assert!(!error.to_string().contains(char::is_control), "{error:?}");
+}
+
+fn use_one_thread() {
+    static POOL: Once = Once::new();
+    POOL.call_once(|| rayon::ThreadPoolBuilder::new().num_threads(1).use_current_thread().build_global().unwrap());
+}
