@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::cpu::{self, Cpu};
 use super::cuda::{Binary, Cuda, Gpu};
 use super::{Backend, Device, DeviceChoice, DeviceError};
 use crate::codegen::emit;
@@ -34,7 +35,7 @@ impl Machine {
     }
 
     fn cpu() -> Self {
-        Self { device: Device::default(), gpu: None, note: None }
+        Self { device: cpu::device(), gpu: None, note: None }
     }
 
     pub fn device(&self) -> &Device {
@@ -53,7 +54,7 @@ impl Machine {
     pub fn backend<'a, T: Scalar>(&self, matrix: &'a Matrix<T>) -> Result<Box<dyn Backend<T> + 'a>, DeviceError> {
         match &self.gpu {
             Some(gpu) => Ok(Box::new(Cuda::new(gpu, matrix)?)),
-            None => Err(DeviceError::Missing("this build has no CPU back end".into())),
+            None => Ok(Box::new(Cpu::new(&self.device, matrix)?)),
         }
     }
 }

@@ -3,10 +3,12 @@
 //! A [`Machine`] is an open device. Its [`Compiler`] works on any thread, while its [`Backend`] holds one matrix's x
 //! and y and runs one [`Product`] at a time.
 
+mod cpu;
 pub mod cuda;
 mod device;
 mod error;
 mod machine;
+mod python;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

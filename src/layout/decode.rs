@@ -70,7 +70,20 @@ impl SliceView<'_> {
         self.walk.holes.map_or(u64::MAX, |holes| holes.at(self.data, step * LANES + lane))
     }
 
-    /// For each slot, the output that it adds to or, under [`Fold::Scatter`], its task's shared sum.
+    /// The row and route of each of its outputs or, under [`Fold::Scatter`], of each sum of its task.
+    pub fn outputs(&self) -> Vec<(usize, Route)> {
+        match (&self.walk.fold, self.task) {
+            (Fold::Lanes { outputs, .. } | Fold::Scan { outputs, .. }, _) => {
+                outputs.of(self.data, self.index).collect()
+            }
+            (Fold::Scatter { .. }, Some((Blocks { sums: Some(sums), .. }, task))) => {
+                sums.outputs.of(self.data, task).collect()
+            }
+            (Fold::Scatter { .. }, _) => Vec::new(),
+        }
+    }
+
+    /// For each slot, which of its [outputs](Self::outputs) it adds to.
     /// A slot with no entry may name one that does not exist.
     pub fn owners(&self) -> Vec<usize> {
         let steps = self.steps();

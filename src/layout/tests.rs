@@ -9,23 +9,12 @@ use super::*;
 use crate::graph::LANES;
 use crate::testing::samples::{Sample, for_each_scalar, seeds};
 
-/// The row and route of each output of a slice or, under `col-order`, of each sum of its task.
-fn outputs(slice: &SliceView) -> Vec<(usize, Route)> {
-    match (&slice.walk.fold, slice.task) {
-        (Fold::Lanes { outputs, .. } | Fold::Scan { outputs, .. }, _) => outputs.of(slice.data, slice.index).collect(),
-        (Fold::Scatter { .. }, task) => {
-            let (blocks, task) = task.unwrap();
-            blocks.sums.as_ref().unwrap().outputs.of(slice.data, task).collect()
-        }
-    }
-}
-
 fn entries<T: Scalar>(Layout { shape, data, .. }: &Layout) -> Vec<(usize, usize, T)> {
     let (side, mut entries) = (shape.cell, Vec::new());
     let mut values = vec![T::zero(); side * side * LANES];
     for slice in shape.procedures.iter().flat_map(|procedure| procedure.slices(data)) {
         let staged = slice.task.and_then(|(blocks, task)| Some(blocks.stage.as_ref()?.of(data, task).collect_vec()));
-        let outputs = outputs(&slice);
+        let outputs = slice.outputs();
         for (step, owners) in slice.steps().zip(slice.owners().chunks(LANES)) {
             slice.walk.vals.read(data, step * values.len(), &mut values);
             for (lane, col) in slice.cols(step).into_iter().enumerate().filter(|&(_, col)| col != MASKED) {
@@ -48,7 +37,7 @@ fn writers(Layout { shape, data, .. }: &Layout) -> Option<BTreeMap<usize, Vec<Ro
     for procedure in &shape.procedures {
         let (mut stored, mut merged) = (Vec::new(), Vec::new());
         for slice in procedure.slices(data).iter().filter(|slice| !matches!(slice.walk.fold, Fold::Scatter { .. })) {
-            for (row, route) in outputs(slice) {
+            for (row, route) in slice.outputs() {
                 match route {
                     Route::Shared(sum) => stored.push((slice.task?.1, sum as usize, row)),
                     Route::Drop => {}

@@ -1,10 +1,11 @@
 //! Finding NVIDIA's libraries wherever a toolkit, conda or pip put them.
 
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 use std::{env, fmt, iter};
 
 use libloading::Library;
+
+use crate::backend::python::python_paths;
 
 /// Major, minor and perhaps patch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -81,16 +82,8 @@ impl Wanted {
         (named.filter_map(|root| std::path::absolute(root).ok()).flat_map(toolkit))
             .chain([PathBuf::new()])
             .chain(["/usr/local/cuda", "/opt/cuda"].map(PathBuf::from).into_iter().flat_map(toolkit))
-            .chain(iter::once_with(python_folders).flatten().flat_map(wheels))
+            .chain(iter::once_with(|| python_paths("*sys.path")).flatten().flat_map(wheels))
     }
-}
-
-/// The folders that the Python on the `PATH` imports from.
-fn python_folders() -> Vec<PathBuf> {
-    let mut python = Command::new("python3");
-    let output = python.args(["-c", r"import sys; print(*sys.path, sep='\n')"]).stdin(Stdio::null()).output();
-    let text = output.map(|output| output.stdout).unwrap_or_default();
-    String::from_utf8_lossy(&text).lines().map(PathBuf::from).filter(|folder| folder.is_absolute()).collect()
 }
 
 /// The command that installs NVRTC and cuSPARSE for a driver and a GPU.

@@ -1,0 +1,78 @@
+//! Describes the processor, and measures and evicts its caches.
+
+use std::fs;
+use std::hint::black_box;
+use std::time::Instant;
+
+use sysinfo::{CpuRefreshKind, System};
+
+use super::pool::Pool;
+use super::vector::Isa;
+use crate::backend::{Device, DeviceKind};
+
+/// Its threads are rayon's: the cores that the process may use, unless the program has chosen a number.
+pub fn device() -> Device {
+    let own_cache = cache_bytes(2).unwrap_or(1 << 20);
+    Device {
+        kind: DeviceKind::Cpu,
+        name: brand().unwrap_or_else(|| std::env::consts::ARCH.to_owned()),
+        architecture: Isa::best().name().to_owned(),
+        multiprocessors: rayon::current_num_threads(),
+        threads_per_multiprocessor: 1,
+        l2_bytes: cache_bytes(3).unwrap_or(own_cache),
+        shared_bytes_per_block: own_cache,
+        shared_bytes_per_multiprocessor: own_cache,
+        free_bytes: crate::read::memory::free() as usize,
+        ..Device::default()
+    }
+}
+
+fn brand() -> Option<String> {
+    let mut system = System::new().ok()?;
+    system.refresh_cpu_list(CpuRefreshKind::nothing());
+    Some(system.cpus().first()?.brand().trim().to_owned()).filter(|brand| !brand.is_empty())
+}
+
+/// The size of the first core's cache of level 2 or 3, where Linux tells it.
+fn cache_bytes(level: usize) -> Option<usize> {
+    let size = fs::read_to_string(format!("/sys/devices/system/cpu/cpu0/cache/index{level}/size")).ok()?;
+    Some(size.trim().strip_suffix('K')?.parse::<usize>().ok()? << 10)
+}
+
+/// Memory that all threads read together.
+pub struct Sweep(Vec<u64>);
+
+impl Sweep {
+    pub fn new(bytes: usize) -> Self {
+        // Pages of zeroes would all be one page.
+        Self(vec![1; bytes.div_ceil(8)])
+    }
+
+    /// Large enough to push all else out of the caches, of which every eight cores may have their own.
+    pub fn evicting(device: &Device) -> Self {
+        Self::new(2 * device.l2_bytes.max(32 << 20) * device.multiprocessors.div_ceil(8))
+    }
+
+    pub fn read(&self, pool: &Pool, passes: usize) {
+        let threads = pool.threads();
+        pool.run_on_each(threads, &|thread| {
+            let cut = |thread| self.0.len() * thread / threads;
+            for _ in 0..passes {
+                // One word brings its whole cache line.
+                black_box(black_box(&self.0[cut(thread)..cut(thread + 1)]).iter().step_by(8).sum::<u64>());
+            }
+        });
+    }
+
+    /// The best of a few readings, in bytes a second.
+    pub fn bandwidth(&self, pool: &Pool) -> f64 {
+        let bytes = size_of_val(&self.0[..]);
+        let passes = (16 << 20) / bytes.max(1 << 10) + 1;
+        let rate = |_| {
+            let start = Instant::now();
+            self.read(pool, passes);
+            (bytes * passes) as f64 / start.elapsed().as_secs_f64()
+        };
+        (0..5).map(rate).fold(0.0, f64::max)
+    }
+}

@@ -1,0 +1,141 @@
+//! Intel's MKL as a baseline, if it is found at run time: its inspector-executor product, after optimising.
+
+use std::ffi::{c_int, c_void};
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+use std::{env, iter, ptr};
+
+use libloading::Library;
+
+use super::pool::SPIN;
+use crate::backend::DeviceError;
+use crate::backend::python::python_paths;
+use crate::matrix::{Matrix, Scalar, ScalarKind};
+
+const FILES: [&str; 3] = ["libmkl_rt.so.3", "libmkl_rt.so.2", "libmkl_rt.so"];
+
+const NON_TRANSPOSE: c_int = 10;
+const GENERAL: Description = Description { kind: 20, mode: 42, diagonal: 50 };
+const BASE_ZERO: c_int = 0;
+/// The interface with 32-bit integers.
+const LP64: c_int = 0;
+/// So many that MKL holds no optimisation back.
+const EXPECTED_PRODUCTS: c_int = 100_000;
+
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Description {
+    kind: c_int,
+    mode: c_int,
+    diagonal: c_int,
+}
+
+type Handle = *mut c_void;
+type Create<T> =
+    unsafe extern "C" fn(*mut Handle, c_int, c_int, c_int, *const c_int, *const c_int, *const u32, *const T) -> c_int;
+type Hint = unsafe extern "C" fn(Handle, c_int, Description, c_int) -> c_int;
+type Multiply<T> = unsafe extern "C" fn(c_int, T, Handle, Description, *const T, T, *mut T) -> c_int;
+type OfHandle = unsafe extern "C" fn(Handle) -> c_int;
+type Setting = unsafe extern "C" fn(c_int);
+
+struct Libraries {
+    mkl: Library,
+    /// Intel's OpenMP, which MKL takes from its own folder.
+    threads: Option<Library>,
+}
+
+static LIBRARIES: LazyLock<Option<Libraries>> = LazyLock::new(|| {
+    let roots = ["MKLROOT", "CONDA_PREFIX"].into_iter().filter_map(env::var_os);
+    let python = iter::once_with(|| python_paths("sys.prefix, site.USER_BASE")).flatten();
+    let mut folders = (roots.filter_map(|root| std::path::absolute(root).ok()).map(|root| root.join("lib")))
+        .chain([PathBuf::new()])
+        .chain(python.map(|root| root.join("lib")));
+    // SAFETY: these are Intel's libraries, whose initialisers any program that uses MKL runs.
+    let open = |folder: &Path, file| unsafe { Library::new(folder.join(file).as_os_str()) }.ok();
+    folders.find_map(|folder| {
+        Some(Libraries {
+            mkl: FILES.iter().find_map(|file| open(&folder, *file))?,
+            threads: open(&folder, "libiomp5.so"),
+        })
+    })
+});
+
+/// # Safety
+/// `F` is the function's type.
+unsafe fn function<F: Copy>(library: &'static Library, name: &str) -> Result<F, DeviceError> {
+    // SAFETY: the caller's word, and the library is never unloaded.
+    unsafe { library.get(name) }.map(|symbol| *symbol).map_err(|_| DeviceError::Unfit(format!("this MKL lacks {name}")))
+}
+
+fn check(call: &str, status: c_int) -> Result<(), DeviceError> {
+    if status == 0 { Ok(()) } else { Err(DeviceError::Call(format!("MKL's {call} failed with status {status}"))) }
+}
+
+pub struct Mkl<'a, T> {
+    matrix: &'a Matrix<T>,
+    /// The handle points into these.
+    offsets: Vec<c_int>,
+    handle: Handle,
+    multiply: Multiply<T>,
+    destroy: OfHandle,
+}
+
+impl<'a, T: Scalar> Mkl<'a, T> {
+    pub fn new(matrix: &'a Matrix<T>, threads: usize) -> Result<Self, DeviceError> {
+        let missing = || DeviceError::Unfit("libmkl_rt was not found; `python3 -m pip install mkl` adds it".into());
+        let Libraries { mkl, threads: open_mp } = LIBRARIES.as_ref().ok_or_else(missing)?;
+        if matrix.nnz() == 0 || c_int::try_from(matrix.nnz()).is_err() {
+            return Err(DeviceError::Unfit("MKL takes from 1 to 2^31 - 1 entries".into()));
+        }
+        let letter = match T::KIND {
+            ScalarKind::F32 => 's',
+            ScalarKind::F64 => 'd',
+            ScalarKind::C32 => 'c',
+            ScalarKind::C64 => 'z',
+        };
+        let (pattern, rows, cols) = (matrix.pattern(), matrix.rows() as c_int, matrix.cols() as c_int);
+        // SAFETY: the types are those of mkl_spblas.h and mkl_service.h, and the arrays outlive the handle.
+        unsafe {
+            function::<Setting>(mkl, "MKL_Set_Interface_Layer")?(LP64);
+            function::<Setting>(mkl, "MKL_Set_Dynamic")?(0);
+            function::<Setting>(mkl, "MKL_Set_Num_Threads")?(threads as c_int);
+            if let Some(open_mp) = open_mp {
+                // Its idle threads would spin for 200 ms, while another product is timed.
+                function::<Setting>(open_mp, "kmp_set_blocktime")?(SPIN.as_millis() as c_int);
+            }
+            let mut this = Self {
+                matrix,
+                offsets: pattern.offsets.iter().map(|&offset| offset as c_int).collect(),
+                handle: ptr::null_mut(),
+                multiply: function(mkl, &format!("mkl_sparse_{letter}_mv"))?,
+                destroy: function(mkl, "mkl_sparse_destroy")?,
+            };
+            let create = function::<Create<T>>(mkl, &format!("mkl_sparse_{letter}_create_csr"))?;
+            let (starts, columns, values) = (this.offsets.as_ptr(), pattern.columns.as_ptr(), matrix.values().as_ptr());
+            check(
+                "create_csr",
+                create(&mut this.handle, BASE_ZERO, rows, cols, starts, starts.add(1), columns, values),
+            )?;
+            let hint = function::<Hint>(mkl, "mkl_sparse_set_mv_hint")?;
+            check("set_mv_hint", hint(this.handle, NON_TRANSPOSE, GENERAL, EXPECTED_PRODUCTS))?;
+            check("optimize", function::<OfHandle>(mkl, "mkl_sparse_optimize")?(this.handle))?;
+            Ok(this)
+        }
+    }
+
+    pub fn multiply(&self, x: &[T], y: &mut [T]) -> Result<(), DeviceError> {
+        assert_eq!((y.len(), x.len()), (self.matrix.rows(), self.matrix.cols()));
+        let (x, y) = (x.as_ptr(), y.as_mut_ptr());
+        // SAFETY: the handle lives, and the vectors have its sizes.
+        check("mv", unsafe { (self.multiply)(NON_TRANSPOSE, T::one(), self.handle, GENERAL, x, T::zero(), y) })
+    }
+}
+
+impl<T> Drop for Mkl<'_, T> {
+    fn drop(&mut self) {
+        if !self.handle.is_null() {
+            // SAFETY: the handle came from `create_csr`, and is destroyed once.
+            unsafe { (self.destroy)(self.handle) };
+        }
+    }
+}

@@ -1,0 +1,174 @@
+//! y = α·A·x + β·y from a layout: each thread sums its slices and delivers their sums.
+
+use std::sync::{Arc, Mutex};
+
+use itertools::Itertools;
+
+use super::loops::{Loop, Slice};
+use super::plain;
+use super::plan::{Job, Plan, Share, Source, Target, needs_picks};
+use super::pool::Pool;
+use super::rows::Rows;
+use super::vector::Isa;
+use crate::graph::{LANES, Schedule, ScheduleKind};
+use crate::layout::{Fold, Layout, SliceView};
+use crate::matrix::Scalar;
+
+/// A layout that is ready to multiply.
+pub struct Multiplier<T> {
+    layout: Arc<Layout>,
+    plan: Plan,
+    /// For each walk.
+    loops: Vec<Option<Loop<T>>>,
+    /// For each share.
+    scratch: Vec<Mutex<Scratch<T>>>,
+}
+
+#[derive(Default)]
+#[repr(align(128))]
+struct Scratch<T> {
+    staged: Vec<T>,
+    values: Vec<T>,
+    sums: Vec<T>,
+    later: Vec<T>,
+}
+
+impl<T: Scalar> Multiplier<T> {
+    /// Of the schedule only `grid` counts: the most threads to use.
+    pub fn new(layout: Arc<Layout>, schedule: &Schedule, threads: usize, isa: Isa) -> Self {
+        assert_eq!(layout.shape.scalar, T::KIND);
+        let threads = match schedule.kind {
+            ScheduleKind::Fused { grid: Some(grid) } | ScheduleKind::Queue { grid, .. } => threads.min(grid as usize),
+            ScheduleKind::Fused { grid: None } | ScheduleKind::Streams => threads,
+        };
+        let plan = Plan::new(&layout, threads);
+        let loops = plan.walks.iter().map(|walk| Loop::new(isa, walk, layout.shape.cell, &layout.data)).collect();
+        let scratch = plan.shares.iter().map(|_| Mutex::default()).collect();
+        Self { layout, plan, loops, scratch }
+    }
+
+    pub fn threads(&self) -> usize {
+        self.plan.shares.len()
+    }
+
+    /// When β is 0, y is not read.
+    pub fn multiply(&mut self, pool: &Pool, x: &[T], y: &mut [T], alpha: T, beta: T) {
+        assert_eq!((y.len(), x.len()), (self.layout.shape.rows, self.layout.shape.cols));
+        let rows = Rows::new(y);
+        pool.run(self.threads(), &|share| {
+            let mut scratch = self.scratch[share].lock().expect("no product panicked");
+            self.run(&self.plan.shares[share], &mut scratch, x, Output { y: &rows, alpha, beta });
+        });
+        for (share, scratch) in self.plan.shares.iter().zip(&mut self.scratch).filter(|at| !at.0.later.is_empty()) {
+            let sums = &scratch.get_mut().expect("no product panicked").later;
+            share.later.iter().zip_eq(sums).for_each(|(&row, &sum)| y[row as usize] += alpha * sum);
+        }
+    }
+
+    fn run(&self, share: &Share, scratch: &mut Scratch<T>, x: &[T], output: Output<T>) {
+        let (data, side) = (&self.layout.data, self.layout.shape.cell);
+        let Scratch { staged, values, sums, later } = scratch;
+        let (mut keeps, mut picks, mut rows) = (&share.keeps[..], &share.picks[..], &share.rows[..]);
+        let mut stages = share.stages.iter();
+        later.clear();
+        output.prepare(share);
+        for job in &share.jobs {
+            let walk = &self.plan.walks[job.walk as usize];
+            if job.source == Source::NextStage {
+                stage(x, stages.next().expect("planned"), side, staged);
+            }
+            let x = if job.source == Source::X { x } else { &staged[..] };
+            let lanes = if let Fold::Lanes { lanes, .. } = walk.fold { Some(lanes) } else { None };
+            let keeps = take(&mut keeps, if lanes.is_some() { 0 } else { job.steps.len() });
+            let count = keeps.len().max(1) * side * LANES;
+            sums.resize(sums.len().max(count), T::zero());
+            let sums = &mut sums[..count];
+
+            let slice = Slice { data, walk, job, x, keeps };
+            // SAFETY: the job and its walk come from one plan, and `multiply` has checked the length of x.
+            if !self.loops[job.walk as usize].as_ref().is_some_and(|simd| unsafe { simd.sum(&slice, values, sums) }) {
+                plain::sum(
+                    &SliceView { data, walk, index: job.slice as usize, task: None },
+                    side,
+                    x,
+                    keeps,
+                    values,
+                    sums,
+                );
+            }
+            if let Some(lanes @ 2..) = lanes {
+                sums.as_chunks_mut().0.iter_mut().for_each(|sums| join_lanes(sums, lanes));
+            }
+
+            let outputs = job.outputs as usize;
+            if needs_picks(walk, side) {
+                let sums = take(&mut picks, outputs).iter().map(|&pick| sums[pick as usize]);
+                output.deliver(job, sums, &mut rows, later);
+            } else {
+                output.deliver(job, sums[..outputs].iter().copied(), &mut rows, later);
+            }
+        }
+    }
+}
+
+fn take<'a>(list: &mut &'a [u32], count: usize) -> &'a [u32] {
+    list.split_off(..count).expect("planned")
+}
+
+/// Copies the x of some columns of cells. What overhangs x is 0.
+fn stage<T: Scalar>(x: &[T], cols: &[u32], side: usize, staged: &mut Vec<T>) {
+    staged.clear();
+    if side == 1 {
+        return staged.extend(cols.iter().map(|&col| x[col as usize]));
+    }
+    let cells = cols.iter().flat_map(|&col| col as usize * side..(col as usize + 1) * side);
+    staged.extend(cells.map(|col| x.get(col).copied().unwrap_or_default()));
+}
+
+/// Leaves the sum of each `lanes` neighbours at the front.
+fn join_lanes<T: Scalar>(sums: &mut [T; LANES], lanes: usize) {
+    for _ in 0..lanes.ilog2() {
+        let pairs: [T; LANES / 2] = std::array::from_fn(|k| sums[2 * k] + sums[2 * k + 1]);
+        sums[..LANES / 2].copy_from_slice(&pairs);
+    }
+}
+
+/// One thread's way to y. The plan gives it every row that it touches for its own.
+#[derive(Clone, Copy)]
+struct Output<'a, T> {
+    y: &'a Rows<'a, T>,
+    alpha: T,
+    beta: T,
+}
+
+impl<T: Scalar> Output<'_, T> {
+    fn prepare(self, share: &Share) {
+        for rows in &share.prepared {
+            // SAFETY: the rows are this thread's.
+            let y = unsafe { self.y.part(rows.clone()) };
+            if self.beta.is_zero() { y.fill(T::zero()) } else { y.iter_mut().for_each(|y| *y *= self.beta) }
+        }
+    }
+
+    #[inline(always)]
+    fn deliver(self, job: &Job, sums: impl Iterator<Item = T>, rows: &mut &[u32], later: &mut Vec<T>) {
+        let Self { alpha, beta, .. } = self;
+        match job.target {
+            Target::Store if beta.is_zero() => self.write(job, sums, rows, |y, sum| *y = alpha * sum),
+            Target::Store => self.write(job, sums, rows, |y, sum| *y = alpha * sum + beta * *y),
+            Target::Add => self.write(job, sums, rows, |y, sum| *y += alpha * sum),
+            Target::Later => later.extend(sums),
+        }
+    }
+
+    #[inline(always)]
+    fn write(self, job: &Job, sums: impl Iterator<Item = T>, rows: &mut &[u32], put: impl Fn(&mut T, T)) {
+        let (y, outputs) = (*self.y, job.outputs as usize);
+        // SAFETY: the rows are this thread's.
+        let part = |first: u32, count: usize| unsafe { y.part(first as usize..first as usize + count) };
+        match job.run {
+            Some(first) => part(first, outputs).iter_mut().zip(sums).for_each(|(y, sum)| put(y, sum)),
+            None => take(rows, outputs).iter().zip(sums).for_each(|(&row, sum)| put(&mut part(row, 1)[0], sum)),
+        }
+    }
+}

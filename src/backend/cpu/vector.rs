@@ -1,0 +1,130 @@
+//! Registers of scalars, on any instruction set. A step of 32 lanes is a run of them.
+
+use std::marker::PhantomData;
+use std::slice;
+
+use bytemuck::{Zeroable, cast, cast_slice, cast_slice_mut, pod_read_unaligned};
+use pulp::Simd;
+
+use crate::graph::LANES;
+use crate::matrix::{Scalar, ScalarKind};
+
+/// An instruction set that this processor has.
+#[derive(Clone, Copy, Debug)]
+pub enum Isa {
+    #[cfg(target_arch = "x86_64")]
+    Avx512(pulp::x86::V4),
+    #[cfg(target_arch = "x86_64")]
+    Avx2(pulp::x86::V3),
+    #[cfg(target_arch = "aarch64")]
+    Neon(pulp::aarch64::Neon),
+    /// Only the plain walker runs.
+    Plain,
+}
+
+impl Isa {
+    /// The best comes first.
+    pub fn available() -> impl Iterator<Item = Self> {
+        [
+            #[cfg(target_arch = "x86_64")]
+            pulp::x86::V4::try_new().map(Self::Avx512),
+            #[cfg(target_arch = "x86_64")]
+            pulp::x86::V3::try_new().map(Self::Avx2),
+            #[cfg(target_arch = "aarch64")]
+            pulp::aarch64::Neon::try_new().map(Self::Neon),
+            Some(Self::Plain),
+        ]
+        .into_iter()
+        .flatten()
+    }
+
+    pub fn best() -> Self {
+        Self::available().next().unwrap_or(Self::Plain)
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx512(_) => "AVX-512",
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx2(_) => "AVX2",
+            #[cfg(target_arch = "aarch64")]
+            Self::Neon(_) => "NEON",
+            Self::Plain => "no SIMD",
+        }
+    }
+}
+
+/// The operations on registers of `T`. A register is kept as plain bits, so that one loop serves every scalar.
+#[derive(Clone, Copy)]
+pub struct Vectors<S, T>(pub S, PhantomData<T>);
+
+impl<S: Simd, T: Scalar> Vectors<S, T> {
+    /// The lanes of a register, and the registers of a step.
+    const WIDTH: usize = size_of::<S::u32s>() / size_of::<T>();
+    pub const COUNT: usize = LANES / Self::WIDTH;
+
+    /// For each 32-bit word of a step, the bit of its lane.
+    const LANE_BITS: [u32; 4 * LANES] = {
+        let (mut bits, mut word) = ([0; 4 * LANES], 0);
+        while word < LANES * size_of::<T>() / 4 {
+            bits[word] = 1 << (word * 4 / size_of::<T>());
+            word += 1;
+        }
+        bits
+    };
+
+    pub fn new(simd: S) -> Self {
+        Self(simd, PhantomData)
+    }
+
+    /// Register `v` of a step.
+    #[inline(always)]
+    pub fn load(self, step: &[T; LANES], v: usize) -> S::u32s {
+        pod_read_unaligned(cast_slice(&step[v * Self::WIDTH..][..Self::WIDTH]))
+    }
+
+    #[inline(always)]
+    pub fn store(self, step: &mut [T; LANES], v: usize, register: S::u32s) {
+        step[v * Self::WIDTH..][..Self::WIDTH].copy_from_slice(cast_slice(slice::from_ref(&register)));
+    }
+
+    #[inline(always)]
+    pub fn store_all(self, step: &mut [T; LANES], registers: &[S::u32s]) {
+        for (v, &register) in registers.iter().enumerate() {
+            self.store(step, v, register);
+        }
+    }
+
+    /// Register `v` of the step whose lanes `at` gives.
+    #[inline(always)]
+    pub fn gather(self, v: usize, at: impl Fn(usize) -> T) -> S::u32s {
+        let mut register = S::u32s::zeroed();
+        for (lane, place) in cast_slice_mut(slice::from_mut(&mut register)).iter_mut().enumerate() {
+            *place = at(v * Self::WIDTH + lane);
+        }
+        register
+    }
+
+    /// Zeroes the lanes of register `v` that a step's `mask` lacks.
+    #[inline(always)]
+    pub fn keep(self, register: S::u32s, v: usize, mask: u32) -> S::u32s {
+        let (simd, words) = (self.0, size_of::<S::u32s>() / 4);
+        let bits = pod_read_unaligned(cast_slice(&Self::LANE_BITS[v * words..][..words]));
+        simd.select_u32s(
+            simd.equal_u32s(simd.and_u32s(simd.splat_u32s(mask), bits), bits),
+            register,
+            Zeroable::zeroed(),
+        )
+    }
+
+    #[inline(always)]
+    pub fn mul_add(self, a: S::u32s, b: S::u32s, c: S::u32s) -> S::u32s {
+        match T::KIND {
+            ScalarKind::F32 => cast(self.0.mul_add_f32s(cast(a), cast(b), cast(c))),
+            ScalarKind::F64 => cast(self.0.mul_add_f64s(cast(a), cast(b), cast(c))),
+            ScalarKind::C32 => cast(self.0.mul_add_c32s(cast(a), cast(b), cast(c))),
+            ScalarKind::C64 => cast(self.0.mul_add_c64s(cast(a), cast(b), cast(c))),
+        }
+    }
+}
