@@ -5,6 +5,7 @@ mod backend;
 mod cli;
 mod codegen;
 mod doctor;
+mod export;
 mod files;
 #[cfg(fuzzing)]
 pub mod fuzzing;

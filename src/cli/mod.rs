@@ -5,6 +5,7 @@ mod cache;
 mod doctor;
 mod enumerate;
 mod exit;
+mod export;
 mod inspect;
 mod inspect_plots;
 mod options;
@@ -33,6 +34,8 @@ enum Command {
     Run(run::Args),
     /// Show what a matrix is like: its shape, symmetry, row lengths and structure
     Inspect(inspect::Args),
+    /// Write a kernel and its packed matrix to a folder, for C, C++ and Python
+    Export(export::Args),
     /// List the graphs that a search could try on a matrix, one a line
     Enumerate(enumerate::Args),
     /// List the built-in strategy files, or print one to copy and edit
@@ -52,6 +55,7 @@ impl Command {
             Self::Bench(args) => bench::run(args),
             Self::Run(args) => run::run(args),
             Self::Inspect(args) => inspect::run(args),
+            Self::Export(args) => export::run(args),
             Self::Enumerate(args) => enumerate::run(args),
             Self::Strategies(args) => strategies::run(args),
             Self::Cache(args) => cache::run(args),

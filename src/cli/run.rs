@@ -12,7 +12,7 @@ use super::source::ReadArgs;
 use crate::backend::Machine;
 use crate::graph::Graph;
 use crate::matrix::{Matrix, Scalar, dispatch};
-use crate::plan::Plan;
+use crate::plan::Recipe;
 use crate::{layout, read};
 
 #[derive(Debug, clap::Args)]
@@ -42,29 +42,26 @@ pub fn run(mut args: Args) -> Result<Exit> {
     ensure!(!both_piped, "the matrix and x cannot both come from standard input");
     args.y.check()?;
     args.device.threads.install()?;
-    let plan = args.plan.as_deref().map(Plan::load).transpose()?;
-    if let Some(plan) = &plan {
+    let recipe = Recipe::new(args.plan.as_deref(), args.graph.take())?;
+    if let Recipe::Plan(plan) = &recipe {
         args.read.follow(plan);
     }
     let machine = args.device.open()?;
-    dispatch!(&args.read.read(&args.matrix)?.matrix, matrix => multiply(&args, plan.as_ref(), &machine, matrix))?;
+    dispatch!(&args.read.read(&args.matrix)?.matrix, matrix => multiply(&args, &recipe, &machine, matrix))?;
     Ok(Exit::Done)
 }
 
-fn multiply<T: Scalar>(args: &Args, plan: Option<&Plan>, machine: &Machine, matrix: &Matrix<T>) -> Result<()> {
+fn multiply<T: Scalar>(args: &Args, recipe: &Recipe, machine: &Machine, matrix: &Matrix<T>) -> Result<()> {
     let x = match &args.x {
         Some(path) => read::vector(path, matrix.cols())?,
         None => vec![T::one(); matrix.cols()],
     };
     let backend = machine.backend(matrix)?;
     let load = |graph: &Graph| -> Result<_> {
-        let layout = layout::build(graph, matrix, machine.device().free_bytes)?;
+        let layout = layout::build(graph, matrix, machine.device().free_bytes.min(read::memory::free() as usize))?;
         Ok(backend.load(&machine.compiler().compile(Arc::new(layout), &graph.schedule)?)?)
     };
-    let mut kernel = match plan {
-        Some(plan) => plan.build(matrix, Some(machine.device()), |why| note(format_args!("note: {why}")), load)?,
-        None => load(&args.graph.clone().unwrap_or_default())?,
-    };
+    let mut kernel = recipe.build(matrix, Some(machine.device()), |why| note(format_args!("note: {why}")), load)?;
     let mut y = vec![T::zero(); matrix.rows()];
     backend.set_x(&x)?;
     backend.poison_y()?;

@@ -6,6 +6,7 @@
 mod program;
 #[cfg(test)]
 mod tests;
+mod update;
 
 use std::sync::LazyLock;
 
@@ -14,6 +15,7 @@ use minijinja::value::Serde;
 use minijinja::{Environment, UndefinedBehavior};
 pub use program::{Launch, Program};
 use serde::Serialize;
+pub use update::emit_update;
 
 use crate::graph::{Load, Schedule, ScheduleKind};
 use crate::layout::{Procedure, Shape};

@@ -3,6 +3,7 @@
 
 mod data;
 mod decode;
+mod origins;
 mod pack;
 mod place;
 mod shape;
@@ -12,6 +13,7 @@ mod tests;
 
 pub use data::{Array, Data};
 pub use decode::SliceView;
+pub use origins::{Origins, OtherPattern, order_in};
 pub use pack::pack;
 pub use place::{Placement, place};
 pub use shape::*;

@@ -30,7 +30,7 @@ impl Wrong {
 pub struct Reference<'a, T> {
     matrix: &'a Matrix<T>,
     pub x: Vec<T>,
-    y: Vec<T>,
+    pub y: Vec<T>,
     /// Σ|a·x| of each row.
     scales: Vec<f64>,
 }
@@ -69,20 +69,28 @@ impl<'a, T: Scalar> Reference<'a, T> {
     ///
     /// Up to 16 entries that covers the worst case of any order of summation. Past that it is eight deviations of
     /// independent roundings (Higham and Mary, 2019), where the worst case, n·ε, would let lost entries through.
-    fn error(&self, row: usize, got: T) -> Option<f64> {
+    pub fn bound(&self, row: usize) -> f64 {
         let (tiny, huge) = match T::KIND {
             ScalarKind::F32 | ScalarKind::C32 => (f32::MIN_POSITIVE.into(), f32::MAX.into()),
             ScalarKind::F64 | ScalarKind::C64 => (f64::MIN_POSITIVE, f64::MAX),
         };
-        let scale = self.scales[row];
+        let (entries, scale) = (self.matrix.pattern().row(row).len() as f64, self.scales[row]);
         // Whether a row this large overflows depends on the order of its sum, so any result stands.
-        if got == self.y[row] || scale > huge {
+        if scale > huge {
+            return f64::INFINITY;
+        }
+        4.0 * ((1.0 + entries.sqrt()) * T::KIND.epsilon() * scale + entries * tiny)
+    }
+
+    fn error(&self, row: usize, got: T) -> Option<f64> {
+        if got == self.y[row] {
             return Some(0.0);
         }
-        let entries = self.matrix.pattern().row(row).len() as f64;
         let error = (got.widen() - self.y[row].widen()).l1_norm();
-        let bound = 4.0 * ((1.0 + entries.sqrt()) * T::KIND.epsilon() * scale + entries * tiny);
-        (error <= bound).then(|| error / scale.max(tiny))
+        match self.bound(row) {
+            f64::INFINITY => Some(0.0),
+            bound => (error <= bound).then(|| error / self.scales[row].max(bound)),
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! A plan: the small file that keeps a winning graph, and the options that it was tuned with.
 
-mod apply;
+mod recipe;
 
 pub mod cache;
 
@@ -9,6 +9,8 @@ use std::path::{Path, PathBuf};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+
+pub use recipe::{Recipe, conjugated};
 
 use crate::backend::{CacheMode, Device, DeviceKind};
 use crate::graph::Graph;

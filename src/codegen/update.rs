@@ -1,0 +1,50 @@
+//! The program that gives a packed matrix new values.
+
+use minijinja::value::Serde;
+use serde::Serialize;
+
+use super::{Launch, Program, TEMPLATES};
+use crate::layout::Array;
+use crate::matrix::ScalarKind;
+
+const BLOCK: u32 = 256;
+/// Enough threads to fill any GPU several times over. They stride over what is left.
+const MOST_BLOCKS: usize = 1 << 13;
+
+#[derive(Serialize)]
+struct Source {
+    scalar_header: &'static str,
+    scalar: ScalarKind,
+    conjugate: bool,
+    arrays: Vec<Gather>,
+    launch: Launch,
+}
+
+/// One array of values: its first origin, and its place and length in the layout, in scalars.
+#[derive(Serialize)]
+struct Gather {
+    first: usize,
+    at: usize,
+    count: usize,
+}
+
+/// Generates a program whose `data` is a layout's origins, whose x is the new values, and whose y is the layout's own
+/// data, where the values lie in `arrays`. It ignores α and β.
+pub fn emit_update(arrays: &[Array], scalar: ScalarKind, conjugate: bool) -> Program {
+    let gather = |first: &mut usize, array: &Array| {
+        let count = array.bytes / scalar.bytes();
+        Some(Gather { first: std::mem::replace(first, *first + count), at: array.offset / scalar.bytes(), count })
+    };
+    let arrays: Vec<_> = arrays.iter().scan(0, gather).collect();
+    let longest = arrays.iter().map(|array| array.count).max().unwrap_or(0);
+    let grid = longest.div_ceil(BLOCK as usize).clamp(1, MOST_BLOCKS) as u32;
+    let source = Source {
+        scalar_header: include_str!("../../kernels/scalar.cuh"),
+        scalar,
+        conjugate: conjugate && scalar.is_complex(),
+        arrays,
+        launch: Launch { kernel: "spmv_update".to_owned(), grid, block: BLOCK, shared_bytes: 0 },
+    };
+    let text = TEMPLATES.render_str(include_str!("../../kernels/update.cu.j2"), Serde(&source));
+    Program { source: text.expect("the template renders"), scratch_bytes: 0, stages: vec![vec![source.launch]] }
+}

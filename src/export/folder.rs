@@ -1,0 +1,75 @@
+//! The files of an export.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+use minijinja::syntax::SyntaxConfig;
+use minijinja::value::Serde;
+use minijinja::{Environment, UndefinedBehavior};
+
+use super::manifest::Manifest;
+use super::{Request, Side};
+use crate::files;
+use crate::matrix::Pattern;
+
+/// Marks a folder as an export, whose files a later one may replace.
+const MANIFEST: &str = "export.json";
+
+/// `NAME` stands for the export's name.
+const TEMPLATES: [(&str, &str); 5] = [
+    ("README.md", include_str!("files/README.md.j2")),
+    ("CMakeLists.txt", include_str!("files/CMakeLists.txt.j2")),
+    ("NAME.h", include_str!("files/spmv.h.j2")),
+    ("NAME.cu", include_str!("files/spmv.cu.j2")),
+    ("check.cpp", include_str!("files/check.cpp.j2")),
+];
+const COPIES: [(&str, &str); 3] = [
+    ("replay.h", include_str!("files/replay.h")),
+    ("NAME.py", include_str!("files/spmv.py")),
+    ("check.py", include_str!("files/check.py")),
+];
+
+type Writer<'a> = Box<dyn Fn(&mut dyn Write) -> io::Result<()> + 'a>;
+
+fn text<'a>(text: impl AsRef<str> + 'a) -> Writer<'a> {
+    Box::new(move |out| out.write_all(text.as_ref().as_bytes()))
+}
+
+pub(super) fn write(out: &Path, request: &Request, pattern: Pattern, sides: &[Side]) -> Result<()> {
+    let (manifest, contents) = Manifest::new(request, pattern, sides);
+    let mut templates = Environment::new();
+    let syntax = SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).keep_trailing_newline(true).build();
+    templates.set_syntax(syntax?);
+    templates.set_undefined_behavior(UndefinedBehavior::Strict);
+    // Quoted and escaped, it is one line of plain text, whatever it holds.
+    templates.add_filter("quoted", |text: &str| format!("{text:?}"));
+
+    // The manifest comes first, so that an export that was cut short can be made again.
+    let mut all = vec![(MANIFEST.to_owned(), text(serde_json::to_string_pretty(&manifest)? + "\n"))];
+    for (file, template) in TEMPLATES {
+        all.push((file.replace("NAME", &manifest.name), text(templates.render_str(template, Serde(&manifest))?)));
+    }
+    all.extend(COPIES.map(|(file, copy)| (file.replace("NAME", &manifest.name), text(copy))));
+    all.extend(manifest.programs().map(|program| (format!("kernels/{}.cu", program.name), text(program.source))));
+    all.push(("matrix.bin".into(), Box::new(|out| contents.write(out))));
+    all.push(("check.bin".into(), Box::new(|out| sides.iter().try_for_each(|side| out.write_all(&side.sample)))));
+
+    if !is_export(out)
+        && let Some((file, _)) = all.iter().find(|(file, _)| out.join(file).exists())
+    {
+        bail!("{} is not part of an earlier export, and would be lost; choose another --out", out.join(file).display());
+    }
+    fs::create_dir_all(out.join("kernels")).with_context(|| format!("cannot make the folder {}", out.display()))?;
+    all.iter().try_for_each(|(file, write)| {
+        files::replace_with(&out.join(file), write)
+            .with_context(|| format!("cannot write {}", out.join(file).display()))
+    })
+}
+
+fn is_export(folder: &Path) -> bool {
+    let manifest = fs::read(folder.join(MANIFEST)).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
+    manifest
+        .is_some_and(|it: serde_json::Value| it["stamp"].as_str().is_some_and(|text| text.starts_with("spmv-tune ")))
+}

@@ -1,0 +1,152 @@
+//! `export.json`: all that the templates and the Python module know of an export, and the plan of `matrix.bin`.
+
+use std::borrow::Cow;
+use std::io::{self, Write};
+
+use serde::Serialize;
+
+use super::{Request, Side};
+use crate::codegen::{Launch, Program};
+use crate::graph::Graph;
+use crate::matrix::{Pattern, ScalarKind};
+
+const SCHEMA_VERSION: u32 = 1;
+
+#[derive(Serialize)]
+pub struct Manifest<'a> {
+    schema_version: u32,
+    version: &'static str,
+    /// Starts every C symbol, and names the library and the Python module.
+    pub name: String,
+    matrix: &'a str,
+    scalar: ScalarKind,
+    rows: usize,
+    cols: usize,
+    nnz: usize,
+    /// The text that `matrix.bin` starts with, which ties it to these sources.
+    stamp: String,
+    sides: Vec<SideEntry<'a>>,
+    /// Why the export takes no new values. If it does, it has a `pattern`.
+    fixed_values: Option<&'static str>,
+    pattern: Option<PatternEntry>,
+}
+
+#[derive(Serialize)]
+struct SideEntry<'a> {
+    name: &'static str,
+    graph: &'a Graph,
+    deterministic: bool,
+    rows: usize,
+    cols: usize,
+    product: ProgramEntry<'a>,
+    update: Option<ProgramEntry<'a>>,
+}
+
+#[derive(Serialize)]
+pub struct ProgramEntry<'a> {
+    /// Its source is `kernels/NAME.cu`.
+    pub name: String,
+    #[serde(skip)]
+    pub source: &'a str,
+    data: Section,
+    scratch_bytes: usize,
+    stages: &'a [Vec<Launch>],
+}
+
+/// Sorted CSR, in 32-bit integers.
+#[derive(Serialize)]
+struct PatternEntry {
+    offsets: Section,
+    columns: Section,
+}
+
+/// A stretch of `matrix.bin`.
+#[derive(Serialize)]
+struct Section {
+    at: usize,
+    bytes: usize,
+}
+
+/// The contents of `matrix.bin`: pieces at rising offsets, with zeros between them.
+#[derive(Default)]
+pub struct Contents<'a> {
+    pieces: Vec<(usize, Cow<'a, [u8]>)>,
+    end: usize,
+}
+
+impl<'a> Contents<'a> {
+    /// Adds a section whose pieces count from its own start.
+    fn add<P: Into<Cow<'a, [u8]>>>(&mut self, pieces: impl IntoIterator<Item = (usize, P)>) -> Section {
+        let at = self.end;
+        for (offset, piece) in pieces {
+            let piece = piece.into();
+            self.end = at + offset + piece.len();
+            self.pieces.push((at + offset, piece));
+        }
+        Section { at, bytes: self.end - at }
+    }
+
+    pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
+        let mut end = 0;
+        for (at, piece) in &self.pieces {
+            out.write_all(&vec![0; at - end])?;
+            out.write_all(piece)?;
+            end = at + piece.len();
+        }
+        Ok(())
+    }
+}
+
+impl<'a> Manifest<'a> {
+    pub(super) fn new(request: &'a Request, pattern: Pattern<'a>, sides: &'a [Side]) -> (Self, Contents<'a>) {
+        let mut stamp = blake3::Hasher::new();
+        for side in sides {
+            stamp.update(side.layout.identity().as_bytes()).update(&[side.update.is_some().into()]);
+        }
+        let (stamp, mut contents) = (format!("spmv-tune {}", stamp.finalize()), Contents::default());
+        contents.add([(0, stamp.clone().into_bytes())]);
+
+        let program = |name, program: &'a Program, data| ProgramEntry {
+            name,
+            source: &program.source,
+            data,
+            scratch_bytes: program.scratch_bytes,
+            stages: &program.stages,
+        };
+        let entry = |side: &'a Side| SideEntry {
+            name: side.name,
+            graph: &side.graph,
+            deterministic: side.layout.shape.is_deterministic(),
+            rows: side.layout.shape.rows,
+            cols: side.layout.shape.cols,
+            product: program(side.name.into(), &side.program, contents.add(side.layout.data.segments())),
+            update: side.update.as_ref().map(|(origins, update)| {
+                let data = contents.add([(0, bytemuck::cast_slice(&origins.entries))]);
+                program(format!("{}_update", side.name), update, data)
+            }),
+        };
+        let manifest = Self {
+            schema_version: SCHEMA_VERSION,
+            version: env!("CARGO_PKG_VERSION"),
+            name: request.prefix.as_ref().map_or("spmv".into(), |prefix| format!("{}_spmv", prefix.0)),
+            matrix: request.title,
+            scalar: sides[0].layout.shape.scalar,
+            rows: pattern.rows(),
+            cols: pattern.cols,
+            nnz: pattern.nnz(),
+            stamp,
+            sides: sides.iter().map(entry).collect(),
+            fixed_values: request.fixed_values,
+            pattern: request.fixed_values.is_none().then(|| {
+                let offsets: Vec<u8> = pattern.offsets.iter().flat_map(|&at| (at as u32).to_ne_bytes()).collect();
+                let offsets = contents.add([(0, offsets)]);
+                PatternEntry { offsets, columns: contents.add([(0, bytemuck::cast_slice(pattern.columns))]) }
+            }),
+        };
+        (manifest, contents)
+    }
+
+    pub fn programs(&self) -> impl Iterator<Item = &ProgramEntry<'a>> {
+        self.sides.iter().flat_map(|side| [Some(&side.product), side.update.as_ref()]).flatten()
+    }
+}
