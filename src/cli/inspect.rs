@@ -8,12 +8,15 @@ use indicatif::{HumanBytes, HumanCount};
 use serde::Serialize;
 
 use super::Exit;
+use super::inspect_graph::{Applied, Format};
 use super::inspect_plots::{Histogram, Spy};
 use super::options::Threads;
 use super::output::Json;
 use super::source::{ReadArgs, Source};
+use crate::graph::Graph;
 use crate::matrix::{Features, MANY_VALUES, ScalarKind, Symmetry, dispatch};
 use crate::report::MatrixInfo;
+use crate::{layout, read};
 
 const SCHEMA_VERSION: u32 = 1;
 
@@ -21,6 +24,12 @@ const SCHEMA_VERSION: u32 = 1;
 pub struct Args {
     /// The matrix, or `-` for standard input
     matrix: PathBuf,
+    /// Show what this graph makes of the matrix
+    #[arg(long, value_name = "TEXT")]
+    graph: Option<Graph>,
+    /// How to show the graph
+    #[arg(long, value_enum, default_value_t, requires = "graph")]
+    format: Format,
     #[command(flatten)]
     json: Json,
     #[command(flatten)]
@@ -40,14 +49,24 @@ struct Inspection {
     diagonals: usize,
     features: Features,
     read_s: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    layout: Option<Applied>,
 }
 
 pub fn run(args: Args) -> Result<Exit> {
     args.threads.install()?;
     args.json.check()?;
     let source = args.read.read(&args.matrix)?;
-    let inspection = Inspection::of(&source);
-    args.json.deliver(&inspection, format_args!("{inspection}\n{}", Spy(source.matrix.pattern())))?;
+    let mut inspection = Inspection::of(&source);
+    let text = match &args.graph {
+        None => format!("{inspection}\n{}", Spy(source.matrix.pattern())),
+        Some(graph) => {
+            let layout =
+                dispatch!(&source.matrix, matrix => layout::build(graph, matrix, read::memory::free() as usize))?;
+            inspection.layout.insert(Applied::new(graph, &layout)).render(&layout, args.format)
+        }
+    };
+    args.json.deliver(&inspection, text)?;
     Ok(Exit::Done)
 }
 
@@ -72,6 +91,7 @@ impl Inspection {
             diagonals: matrix.pattern().diagonals(),
             features: matrix.features(),
             read_s: read_time.as_secs_f64(),
+            layout: None,
         }
     }
 }

@@ -7,6 +7,7 @@ mod enumerate;
 mod exit;
 mod export;
 mod inspect;
+mod inspect_graph;
 mod inspect_plots;
 mod options;
 mod output;

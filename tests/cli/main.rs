@@ -1,5 +1,7 @@
 //! Tests that run the real binary, with a module for each topic.
 
+mod graphs;
+
 use assert_cmd::Command;
 
 /// The binary, with no cache of the user's in reach. A test of the cache sets `SPMV_TUNE_CACHE` itself.
