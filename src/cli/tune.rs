@@ -66,6 +66,9 @@ pub struct TimingArgs {
     /// For tests: a failure for every graph or baseline whose text holds TEXT
     #[arg(long, value_name = "KIND=TEXT", hide = true)]
     inject: Vec<Injection>,
+    /// For tests: prepare candidates in the background on a CPU too
+    #[arg(long, hide = true)]
+    overlap: bool,
     #[command(flatten)]
     device: DeviceArgs,
     #[command(flatten)]
@@ -90,9 +93,9 @@ impl TimingArgs {
     }
 
     pub fn order(self, task: Task, use_cache: bool) -> Order {
-        let Self { values, cache, deterministic, seed, inject: injections, device, read } = self;
+        let Self { values, cache, deterministic, seed, inject: injections, overlap, device, read } = self;
         let (values, cache) = (values.unwrap_or_default(), cache.unwrap_or_default());
-        let options = Options { task, values, cache, deterministic, seed, cache_folder: None, injections };
+        let options = Options { task, values, cache, deterministic, seed, cache_folder: None, overlap, injections };
         Order { read, device, options, use_cache }
     }
 }

@@ -53,7 +53,9 @@ impl Lab for Replay<'_> {
     }
 
     fn finish(&mut self) -> Result<Option<(Graph, f64)>, Infallible> {
-        let Some((graph, cost_s)) = self.under_way.pop_front_if(|(_, cost_s)| *cost_s <= self.left_s) else { return Ok(None) };
+        let Some((graph, cost_s)) = self.under_way.pop_front_if(|(_, cost_s)| *cost_s <= self.left_s) else {
+            return Ok(None);
+        };
         self.left_s -= cost_s;
         let time_us = *self.times_us.get(&graph).unwrap_or_else(|| panic!("no time was recorded for {graph}"));
         self.tried.push(graph.clone());
@@ -104,7 +106,12 @@ impl Recording {
             let mut lab = Replay::new(&times_us, layout_s, graph_s, BUDGET.as_secs_f64() - 1.0);
             let Ok(_) = Guided::new(&space, &[], BUDGET, seed).run(&mut lab);
             let (tried, spent_s) = (lab.tried.len(), BUDGET.as_secs_f64() - lab.left_s);
-            println!("{}: {:.3} after {tried} of {} graphs, in {spent_s:.1} s", self.matrix, lab.regret(), times_us.len());
+            println!(
+                "{}: {:.3} after {tried} of {} graphs, in {spent_s:.1} s",
+                self.matrix,
+                lab.regret(),
+                times_us.len()
+            );
             lab.regret()
         };
         (0..2).map(regret).collect()
@@ -125,7 +132,8 @@ fn the_default_budget_comes_close_to_an_exhaustive_search_on_recorded_times() {
 /// Three shapes of 320 graphs. The best first guess is not in the best shape, and the third shape is hopeless.
 fn formula() -> (Space, FxHashMap<Graph, f64>) {
     let shape = |name: &str, flags: &str| {
-        let graph = format!("input > compress > thread-nnz({{{{ n }}}},{flags}) > fused(block={{{{ b }}}},unroll={{{{ u }}}})");
+        let graph =
+            format!("input > compress > thread-nnz({{{{ n }}}},{flags}) > fused(block={{{{ b }}}},unroll={{{{ u }}}})");
         serde_json::json!({"name": name, "graph": graph})
     };
     let file = serde_json::json!({
@@ -135,7 +143,8 @@ fn formula() -> (Space, FxHashMap<Graph, f64>) {
             "b": [64, 128, {"value": 256, "prefer": true}, 512, 1024],
             "u": [1, 2, 3, {"value": 4, "prefer": true}, 6, 8, 12, 16]},
         "shapes": [shape("flat", ""), shape("deep", "strided"), shape("hopeless", "whole")]});
-    let space = Space::new(&Strategies { name: "formula".into(), text: file.to_string() }, &Variables::default()).unwrap();
+    let space =
+        Space::new(&Strategies { name: "formula".into(), text: file.to_string() }, &Variables::default()).unwrap();
     let time_us = |graph: &Graph| {
         let Some(Thread::Nnz { entries, strided, whole }) = graph.leaves()[0].1.thread else { unreachable!() };
         let off = |value: u32, best: f64| (f64::from(value) / best).log2().abs();
@@ -165,7 +174,8 @@ fn the_search_finds_the_best_in_a_shape_that_starts_behind_and_ends_early() {
 #[test]
 fn a_hint_comes_first_and_a_spent_budget_leaves_the_search_incomplete() {
     let (space, times_us) = formula();
-    let parameters = [("n", "32"), ("b", "512"), ("u", "8"), ("gone", "1")].map(|(name, label)| (name.into(), label.into()));
+    let parameters =
+        [("n", "32"), ("b", "512"), ("u", "8"), ("gone", "1")].map(|(name, label)| (name.into(), label.into()));
     let hints = ["unknown", "deep"].map(|shape| Recipe { shape: shape.into(), parameters: parameters.clone().into() });
     let mut lab = Replay::new(&times_us, 0.0, 1.0, 1.0);
     assert_eq!(Guided::new(&space, &hints, BUDGET, 0).run(&mut lab), Ok(false));

@@ -22,6 +22,8 @@ pub struct Options {
     /// Where plans and kernels are kept between runs.
     #[serde(skip)]
     pub cache_folder: Option<PathBuf>,
+    /// For tests: prepares candidates in the background on a CPU too, which spoils its times.
+    pub overlap: bool,
     pub injections: Vec<Injection>,
 }
 

@@ -75,7 +75,9 @@ impl<T: Scalar> Workshop<T> {
         let pool = |threads: usize| ThreadPoolBuilder::new().num_threads(threads.max(1)).build().ok();
         // One core is left to the thread that times.
         let threads = rayon::current_num_threads();
-        let pools = (device.kind == DeviceKind::Cuda).then(|| pool(threads).zip(pool(threads - 1))).flatten();
+        let pools = (device.kind == DeviceKind::Cuda || options.overlap)
+            .then(|| pool(threads).zip(pool(threads - 1)))
+            .flatten();
         let (sender, results) = mpsc::channel();
         let shared = Shared {
             matrix,

@@ -47,7 +47,10 @@ fn the_winner_of_a_similar_matrix_is_tried_first() {
     // Only the second value can win.
     desk.report("tune a.mtx --strategies two.json --inject compile=warp-cols --inject compile=thread-cols(3)");
     desk.write("b.mtx", &matrix(230));
-    let first_tried = |flags: &str| candidates(&desk.report(&format!("tune b.mtx --strategies two.json{flags}")).0)[1]["recipe"]["parameters"]["n"].clone();
+    let first_tried = |flags: &str| {
+        candidates(&desk.report(&format!("tune b.mtx --strategies two.json{flags}")).0)[1]["recipe"]["parameters"]["n"]
+            .clone()
+    };
     assert_eq!([first_tried(" --no-cache"), first_tried("")], ["3", "13"]);
 }
 

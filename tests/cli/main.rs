@@ -1,6 +1,9 @@
 //! Tests that run the real binary, with a module for each topic.
 
+mod cache;
 mod graphs;
+mod recovery;
+mod tune;
 
 use assert_cmd::Command;
 

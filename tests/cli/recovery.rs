@@ -12,9 +12,11 @@ const ALL_SIX: &str = "--exhaustive --strategies six.json";
 #[test]
 fn a_candidate_that_fails_in_the_worker_costs_only_itself() {
     let mishaps = "--inject panic=cols(3) --inject compile=cols(5) --inject memory=cols(7) --inject wrong=cols(9)";
-    let (report, notes) = Desk::new().report(&format!("tune a.mtx {ALL_SIX} {mishaps}"));
-    assert_eq!(statuses(&report), "ok failed failed failed wrong ok ok");
-    assert!(notes.contains("WRONG RESULT") && !notes.contains("new worker"), "{notes}");
+    for mode in ["--threads 1", "--threads 4 --overlap"] {
+        let (report, notes) = Desk::new().report(&format!("tune a.mtx {ALL_SIX} {mishaps} {mode}"));
+        assert_eq!(statuses(&report), "ok failed failed failed wrong ok ok");
+        assert!(notes.contains("WRONG RESULT") && !notes.contains("new worker"), "{notes}");
+    }
 }
 
 #[test]

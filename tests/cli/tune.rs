@@ -29,7 +29,8 @@ impl Desk {
 
     /// A strategy file with one shape and one parameter `n`, saved as Notepad would.
     pub fn space(&self, name: &str, nodes: &str, values: Value) {
-        let shape = json!({"name": "only", "graph": format!("input > compress > {nodes}"), "parameters": {"n": values}});
+        let shape =
+            json!({"name": "only", "graph": format!("input > compress > {nodes}"), "parameters": {"n": values}});
         self.write(name, &format!("\u{feff}{}\r\n", json!({"schema_version": 1, "shapes": [shape]})));
     }
 
@@ -57,7 +58,8 @@ pub fn parse(output: &Output, code: i32) -> (Value, String) {
 }
 
 pub fn matrix(rows: usize) -> String {
-    let row = |row: usize| (0..row * 7 % 23).map(move |k| format!("{} {} {}.5\n", row + 1, (row + 3 * k) % rows + 1, k % 4));
+    let row =
+        |row: usize| (0..row * 7 % 23).map(move |k| format!("{} {} {}.5\n", row + 1, (row + 3 * k) % rows + 1, k % 4));
     let entries = (0..rows).flat_map(row).collect_vec();
     format!("%%MatrixMarket matrix coordinate real general\n{rows} {rows} {}\n{}", entries.len(), entries.concat())
 }
@@ -100,9 +102,17 @@ fn no_budget_at_all_still_times_the_baselines_and_the_default_graph() {
 #[test]
 fn a_candidate_that_is_dropped_says_why() {
     let desk = Desk::new();
-    let nodes = ["thread-row", "warp-rows(32)", "thread-cols(1024) > even-steps", "pad(multiple=9999,length=99)", "thread-row > constant", "warp-cols(2) > fused(join=atomics)"];
+    let nodes = [
+        "thread-row",
+        "warp-rows(32)",
+        "thread-cols(1024) > even-steps",
+        "pad(multiple=9999,length=99)",
+        "thread-row > constant",
+        "warp-cols(2) > fused(join=atomics)",
+    ];
     desk.space("odd.json", "{{ n }}", json!(nodes));
-    let (report, _) = desk.report("tune a.mtx --exhaustive --strategies odd.json --deterministic");
+    let (report, _) =
+        desk.report("tune a.mtx --exhaustive --strategies odd.json --deterministic --overlap --threads 4");
     let reasons = candidates(&report).iter().filter_map(|trial| trial["reason"].as_str()).join("\n");
     for reason in ["same layout", "padding", "equal values", "order of its sums"] {
         assert!(reasons.contains(reason), "{reasons}\nlacks {reason}");
@@ -146,7 +156,10 @@ fn bad_arguments_and_input_are_refused_before_any_search() {
     for (line, cause) in mistakes {
         let output = desk.run(&format!("{line} --device cpu"));
         let message = String::from_utf8_lossy(&output.stderr);
-        assert!(output.status.code() == Some(2) && message.contains(cause) && output.stdout.is_empty(), "{line}: {message}");
+        assert!(
+            output.status.code() == Some(2) && message.contains(cause) && output.stdout.is_empty(),
+            "{line}: {message}"
+        );
     }
     assert_eq!(desk.run("tune a.mtx --device cuda:999").status.code(), Some(3));
 }
@@ -154,26 +167,35 @@ fn bad_arguments_and_input_are_refused_before_any_search() {
 #[test]
 fn enumerate_answers_at_once_and_ends_quietly_when_its_reader_does() {
     let desk = Desk::new();
-    desk.space("vast.json", "block-rows({{ n }}) > warp-rows({{ n }}) > thread-cols(1)", json!((1..9000).collect_vec()));
+    desk.space(
+        "vast.json",
+        "block-rows({{ n }}) > warp-rows({{ n }}) > thread-cols(1)",
+        json!((1..9000).collect_vec()),
+    );
     let mut command = desk.command("enumerate a.mtx --strategies vast.json --device cpu");
     let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     let first = BufReader::new(child.stdout.take().unwrap()).lines().next().unwrap().unwrap();
     let output = child.wait_with_output().unwrap();
-    assert!(first.starts_with("input > compress > block-rows(1)") && output.status.success() && output.stderr.is_empty());
+    assert!(
+        first.starts_with("input > compress > block-rows(1)") && output.status.success() && output.stderr.is_empty()
+    );
 }
 
 #[test]
 fn a_printed_built_in_file_gives_the_same_graphs_and_a_sample_of_them_is_right() {
     let desk = Desk::new();
     desk.write("copy.json", &String::from_utf8(desk.run("strategies classic").stdout).unwrap());
-    let [built_in, copy] = ["classic", "copy.json"].map(|name| desk.run(&format!("enumerate a.mtx --strategies {name}")).stdout);
+    let [built_in, copy] =
+        ["classic", "copy.json"].map(|name| desk.run(&format!("enumerate a.mtx --strategies {name}")).stdout);
     assert!(built_in == copy);
     let graphs = String::from_utf8(copy).unwrap();
     assert!(graphs.lines().all_unique());
-    let product = |graph: &str| desk.command("run a.mtx --device cpu --y - --graph").arg(graph).output().unwrap().stdout;
+    let product =
+        |graph: &str| desk.command("run a.mtx --device cpu --y - --graph").arg(graph).output().unwrap().stdout;
     let row_sums = (0..200).map(|row| (0..row * 7 % 23).map(|k| f64::from(k % 4) + 0.5).sum::<f64>()).collect_vec();
     for graph in graphs.lines().step_by(37) {
-        let y: Vec<f64> = String::from_utf8(product(graph)).unwrap().lines().map(|line| line.parse().unwrap()).collect();
+        let y: Vec<f64> =
+            String::from_utf8(product(graph)).unwrap().lines().map(|line| line.parse().unwrap()).collect();
         assert_eq!(y, row_sums, "{graph}");
     }
 }
