@@ -108,13 +108,13 @@ fn a_candidate_that_is_dropped_says_why() {
         "thread-cols(1024) > even-steps",
         "pad(multiple=9999,length=99)",
         "thread-row > constant",
-        "warp-cols(2) > fused(join=atomics)",
+        "thread-nnz(1) > fused(join=atomics)",
     ];
     desk.space("odd.json", "{{ n }}", json!(nodes));
     let (report, _) =
         desk.report("tune a.mtx --exhaustive --strategies odd.json --deterministic --overlap --threads 4");
     let reasons = candidates(&report).iter().filter_map(|trial| trial["reason"].as_str()).join("\n");
-    for reason in ["same layout", "padding", "equal values", "order of its sums"] {
+    for reason in ["same layout", "padding", "`constant`", "order of its sums"] {
         assert!(reasons.contains(reason), "{reasons}\nlacks {reason}");
     }
     assert_eq!((candidates(&report).len(), &report["complete"]), (1 + nodes.len(), &json!(true)));
@@ -128,7 +128,7 @@ fn bench_times_each_graph_and_refuses_one_that_does_not_apply() {
     assert_eq!(statuses(&report), "skipped ok ok");
     let refused = desk.run(&format!("bench a.mtx --device cpu {unfit}"));
     assert_eq!(refused.status.code(), Some(2));
-    assert!(String::from_utf8_lossy(&refused.stderr).contains("equal values"));
+    assert!(String::from_utf8_lossy(&refused.stderr).contains("`constant`"));
 }
 
 #[test]
