@@ -169,6 +169,12 @@ mod tests {
     use crate::json;
 
     #[test]
+    fn a_report_of_the_first_format_opens_and_renders() {
+        let report: Report = json::parse(include_str!("../../tests/formats/report-1.json"), SCHEMA_VERSION).unwrap();
+        insta::assert_snapshot!(Summary(&report));
+    }
+
+    #[test]
     fn the_report_schema_is_current() {
         json::assert_schema_is_current::<Report>("report.json");
     }

@@ -103,10 +103,20 @@ impl Space {
 
     /// The preferred value of every parameter or, if those make no graph, a neighbour that does.
     pub fn first_guess(&self, shape: usize) -> Option<Candidate> {
-        let extents = self.extents(shape);
-        let changes = extents.iter().enumerate().flat_map(|(at, &extent)| (0..extent).map(move |value| (at, value)));
+        self.near_first_guess(shape).find_map(|tried| tried.ok().flatten())
+    }
+
+    /// For each shape, the first fault next to its first guess: most likely a mistyped value.
+    pub fn faults(&self) -> impl Iterator<Item = Fault> {
+        (0..self.shapes()).filter_map(|shape| self.near_first_guess(shape).find_map(Result::err))
+    }
+
+    /// The preferred values, and then each single value in turn with the others as they prefer.
+    fn near_first_guess(&self, shape: usize) -> impl Iterator<Item = Result<Option<Candidate>, Fault>> {
+        let extents = self.extents(shape).into_iter().enumerate();
+        let changes = extents.flat_map(|(at, extent)| (0..extent).map(move |value| (at, value)));
         let others = changes.map(|(at, value)| (0..=at).map(|other| (other == at).then_some(value)).collect());
-        [Vec::new()].into_iter().chain(others).find_map(|wishes| self.nearest(shape, &wishes).ok().flatten())
+        [Vec::new()].into_iter().chain(others).map(move |wishes| self.nearest(shape, &wishes))
     }
 
     /// `point` with some parameters changed. Any other whose value that rules out goes back to its first guess.

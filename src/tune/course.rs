@@ -44,6 +44,9 @@ impl<'a> Course<'a> {
         let device = Device { free_bytes: 0, ..job.machine.device().clone() };
         let strategies = strategies.clone().unwrap_or_else(|| Strategies::default_for(device.kind));
         let space = Space::new(&strategies, variables)?;
+        if !strategies.is_built_in() && job.journal.spent.is_zero() {
+            space.faults().for_each(|fault| job.monitor.note(format!("some combinations are left out: {fault}")));
+        }
         let options = (scalar, job.options.values, job.options.cache, job.options.deterministic);
         let setting = (env!("CARGO_PKG_VERSION"), device, options, &strategies.text);
         let shelf = cache.map(|cache| Shelf::new(cache.clone(), &setting, fingerprint, &variables.features));

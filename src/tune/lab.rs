@@ -21,6 +21,8 @@ use crate::search::{Attempt, Lab, layout_key};
 const TICK: Duration = Duration::from_millis(20);
 /// Packing or compiling has hung if nothing at all comes of it for this long.
 const STALL: Duration = Duration::from_secs(600);
+/// The semifinal is left out if the job would then take this many times its budget.
+const GRACE: f64 = 1.05;
 
 pub struct DeviceLab<'a, T> {
     pub log: Logbook<'a>,
@@ -109,8 +111,11 @@ impl<'a, T: Scalar> DeviceLab<'a, T> {
             }
             self.workshop.pause(true);
             self.kept = None;
-            for (graph, raced) in self.track.semifinal()? {
-                self.record(graph, raced, true);
+            let end = self.log.elapsed() + self.track.closing_time();
+            if self.rules.budget.is_none_or(|budget| end.as_secs_f64() < GRACE * budget.as_secs_f64()) {
+                for (graph, raced) in self.track.semifinal()? {
+                    self.record(graph, raced, true);
+                }
             }
             match self.track.finals()? {
                 Some((winner, Ok(measured))) => return Ok(Some((winner, measured))),
@@ -166,7 +171,10 @@ impl<'a, T: Scalar> DeviceLab<'a, T> {
         let flight = self.under_way.swap_remove(at);
         let (compiled, packed) = match prepared {
             Ok(ready) => ready,
-            Err(rejection) => return Ok(self.record(graph, Err(rejection), false)),
+            Err(rejection) => {
+                self.record(graph, Err(rejection), false);
+                return Ok(());
+            }
         };
         if self.workshop.is_concurrent() {
             self.preparing = (3 * self.preparing + flight.since.elapsed()) / 4;

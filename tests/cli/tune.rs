@@ -121,6 +121,14 @@ fn a_candidate_that_is_dropped_says_why() {
 }
 
 #[test]
+fn a_mistyped_value_is_noted_with_its_shape() {
+    let desk = Desk::new();
+    desk.space("typo.json", "{{ n }}", json!(["thread-row", "warp-row(4)"]));
+    let (_, notes) = desk.report("tune a.mtx --strategies typo.json --budget 0s");
+    assert!(notes.contains("shapes[0].graph: `warp-row(4)`"), "{notes}");
+}
+
+#[test]
 fn bench_times_each_graph_and_refuses_one_that_does_not_apply() {
     let desk = Desk::new();
     let [fits, unfit] = ["--graph input>compress>warp-rows(4)", "--graph input>compress>constant"];

@@ -8,8 +8,8 @@ mod progress;
 mod serve;
 mod supervise;
 
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, LazyLock};
 
 use serde::{Deserialize, Serialize};
 use signal_hook::consts::{SIGINT, SIGTERM};
@@ -52,10 +52,13 @@ enum Message {
 }
 
 /// A flag that Ctrl-C and SIGTERM set, in place of ending the process. SIGHUP is left as it is, for `nohup`.
-fn catch_signals() -> std::io::Result<Arc<AtomicBool>> {
-    let flag = Arc::default();
-    for signal in [SIGINT, SIGTERM] {
-        signal_hook::flag::register(signal, Arc::clone(&flag))?;
-    }
-    Ok(flag)
+fn catch_signals() -> &'static AtomicBool {
+    static FLAG: LazyLock<Arc<AtomicBool>> = LazyLock::new(|| {
+        let flag = Arc::default();
+        for signal in [SIGINT, SIGTERM] {
+            signal_hook::flag::register(signal, Arc::clone(&flag)).expect("both signals may be caught");
+        }
+        flag
+    });
+    &FLAG
 }

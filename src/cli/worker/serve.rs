@@ -23,14 +23,13 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<Exit> {
     // A terminal or a batch system signals both processes.
-    let stop = catch_signals()?;
+    let stop = catch_signals();
     let socket = UnixStream::from(io::stdout().as_fd().try_clone_to_owned()?);
     let mut lines = BufReader::new(socket.try_clone()?).lines();
     let first = lines.next().and_then(Result::ok).context("this command is for spmv-tune's own use")?;
     let brief = serde_json::from_str(&first)?;
-    let stopper = stop.clone();
     thread::spawn(move || {
-        lines.map_while(Result::ok).for_each(|_| stopper.store(true, Ordering::Relaxed));
+        lines.map_while(Result::ok).for_each(|_| stop.store(true, Ordering::Relaxed));
         // The supervisor is gone. An orderly exit could wait for ever on a hung kernel.
         let _ = signal_hook::low_level::raise(signal_hook::consts::SIGKILL);
         process::abort();
@@ -40,7 +39,7 @@ pub fn run(args: Args) -> Result<Exit> {
         // If nobody listens, the thread above ends the process.
         let _ = (&socket).write_all(line.as_bytes());
     };
-    send(match work(&args.matrix, brief, &stop, &|event| send(Message::Event(event))) {
+    send(match work(&args.matrix, brief, stop, &|event| send(Message::Event(event))) {
         Ok(report) => Message::Done(report.into()),
         Err(error) => ending(&error),
     });

@@ -6,7 +6,7 @@ use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::process::{Child, Command};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, mpsc};
+use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -37,7 +37,7 @@ pub fn supervise(matrix: &Path, order: Order) -> Result<Report> {
     let mut feed = Feed::open(matrix)?;
     let mut supervisor = Supervisor {
         progress: Progress::new(order.options.task.budget()),
-        signal: catch_signals()?,
+        signal: catch_signals(),
         interrupted: None,
         began: None,
         journal: Journal::default(),
@@ -68,7 +68,7 @@ enum Outcome {
 
 struct Supervisor {
     progress: Progress,
-    signal: Arc<AtomicBool>,
+    signal: &'static AtomicBool,
     interrupted: Option<Instant>,
     /// When the first worker had the matrix, and its fingerprint.
     began: Option<(Instant, String)>,
@@ -93,7 +93,7 @@ impl Supervisor {
                 // Ticks are counted, not the clock, so that a job which was suspended has not hung.
                 Err(mpsc::RecvTimeoutError::Timeout) if waited < limit => waited += TICK,
                 Err(mpsc::RecvTimeoutError::Timeout) => {
-                    return Ok(Outcome::Lost(suspects, format!("a candidate hung for {:.0} s", limit.as_secs_f64())));
+                    return Ok(Outcome::Lost(suspects, format!("the worker hung for {:.0} s", limit.as_secs_f64())));
                 }
                 Err(mpsc::RecvTimeoutError::Disconnected) => {
                     self.heed_signals(worker)?;
@@ -114,8 +114,8 @@ impl Supervisor {
                 ensure!(*first == fingerprint, "the matrix's file changed while it was being tuned");
             }
             Event::Trial(trial) => {
-                let is_news = self.journal.trials.iter().all(|old| self.losses == 0 || old.graph != trial.graph);
-                if trial.status == Status::Ok && is_news {
+                let is_new = || self.journal.trials.iter().all(|old| old.graph != trial.graph);
+                if self.losses > 0 && trial.status == Status::Ok && is_new() {
                     self.losses = 0;
                 }
                 self.journal.trials.push(*trial);

@@ -168,6 +168,16 @@ mod tests {
     use crate::matrix::Matrix;
 
     #[test]
+    fn cached_files_of_the_first_format_open() {
+        let winner: Winner = decode(include_bytes!("../../../tests/formats/cached-winner-1.json").into()).unwrap();
+        let Trials { trials, .. } =
+            decode(include_bytes!("../../../tests/formats/cached-trials-1.json").into()).unwrap();
+        assert!(trials.iter().any(|trial| trial.graph == winner.graph));
+        let serves = [Some(3), Some(10), Some(11), None].map(|seconds| winner.serves(seconds.map(Duration::from_secs)));
+        assert_eq!(serves, [true, true, false, false]);
+    }
+
+    #[test]
     fn a_band_is_like_a_longer_band_and_unlike_a_star() {
         let band = |n: usize| Matrix::from_triplets((n, n + 4), (0..5 * n).map(|at| (at / 5, at / 5 + at % 5, 1.0)));
         let star = Matrix::from_triplets((999, 999), (0..999).flat_map(|at| [(0, at, 1.0), (at, 0, 1.0)]));
