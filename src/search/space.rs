@@ -213,7 +213,7 @@ impl Space {
         let text = drop_empty_nodes(&self.jinja.evaluate(template, &scope)?.to_string());
         let invalid = |error| Fault { field: template.field.clone(), cause: format!("{error}\n  in the graph {text}") };
         let graph: Graph = text.parse().map_err(invalid)?;
-        Ok((self.exploit_values || !graph.uses_values()).then(|| Candidate { point, graph }))
+        Ok((self.exploit_values || !graph.uses_values()).then_some(Candidate { point, graph }))
     }
 }
 

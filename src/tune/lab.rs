@@ -200,14 +200,12 @@ impl<'a, T: Scalar> DeviceLab<'a, T> {
             Err(Rejection::Because(status, reason)) => Trial::dropped(graph, status, reason),
             Err(Rejection::SameAs(first)) => {
                 let reason = "another candidate has the same layout and launch";
-                Trial { same_as: Some(first), ..Trial::dropped(graph, Status::Skipped, reason) }
+                Trial { same_as: Some(*first), ..Trial::dropped(graph, Status::Skipped, reason) }
             }
             Err(Rejection::Pruned(bytes)) => {
                 let reason = format!("reading its {bytes} bytes takes longer than the best so far");
-                Trial {
-                    bound_us: self.hopeless.map(|(_, time_us)| time_us),
-                    ..Trial::dropped(graph, Status::Pruned, reason)
-                }
+                let bound_us = self.hopeless.map(|(least, time_us)| time_us * bytes as f64 / least as f64);
+                Trial { bound_us, ..Trial::dropped(graph, Status::Pruned, reason) }
             }
         };
         self.answers.push_back(trial.graph.clone());

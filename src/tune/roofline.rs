@@ -45,3 +45,19 @@ impl<'a, T: Scalar> Roofline<'a, T> {
         None
     }
 }
+
+#[test]
+fn what_fits_the_cache_is_judged_by_the_caches_bandwidth() {
+    let matrix = crate::matrix::Matrix::from_triplets((1, 1), [(0, 0, 1.0)]);
+    let machine = crate::backend::Machine::open(crate::backend::DeviceChoice::Cpu).unwrap();
+    let backend = machine.backend(&matrix).unwrap();
+    // A made-up device: 10,000 bytes a microsecond up to 32 MiB, and 2,000 beyond.
+    let rates = (12..=30).map(|power| (1 << power, Some(if power <= 25 { 1e4 } else { 2e3 })));
+    let mut roofline = Roofline { backend: &*backend, uncached_bytes: 1 << 30, bytes_per_us: rates.collect() };
+    let mut hopeless_mb =
+        |best_bytes, best_us| (roofline.hopeless(best_bytes, best_us).unwrap().0 as f64 / 1e6).round();
+    assert_eq!(hopeless_mb(1 << 20, 1000.0), 11.0);
+    assert_eq!(hopeless_mb(200 << 20, 200_000.0), 440.0);
+    // A layout that is smaller than the leader's is never pruned.
+    assert_eq!(hopeless_mb(5_000_000, 1.0), 5.0);
+}

@@ -35,7 +35,7 @@ pub enum Rejection {
     Because(Status, String),
     /// It reads at least this many bytes, which takes too long.
     Pruned(usize),
-    SameAs(Graph),
+    SameAs(Box<Graph>),
 }
 
 pub type Prepared = Result<(Compiled, Packed), Rejection>;
@@ -184,7 +184,7 @@ impl<T: Scalar> Shared<T> {
             .or_insert_with(|| graph.clone())
             .clone();
         if first != *graph && !required {
-            return Err(Rejection::SameAs(first));
+            return Err(Rejection::SameAs(first.into()));
         }
         let compiled = match mishap_of(graph, &self.options.injections) {
             Some(Mishap::Panic) => panic!("injected"),

@@ -8,7 +8,7 @@ mod tests;
 
 use std::path::Path;
 
-pub use compile::{Choice, Parameter, Shape, Step};
+pub use compile::{Parameter, Shape, Step};
 pub use jinja::{Formula, Jinja, Scope, drop_empty_nodes};
 use serde::{Deserialize, Serialize};
 
