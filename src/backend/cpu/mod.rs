@@ -10,6 +10,7 @@ mod plan;
 mod pool;
 mod product;
 mod rows;
+mod simd;
 #[cfg(test)]
 mod tests;
 mod vector;

@@ -4,11 +4,11 @@ use std::sync::{Arc, Mutex};
 
 use itertools::Itertools;
 
-use super::loops::{Loop, Slice};
 use super::plain;
 use super::plan::{Job, Plan, Share, Source, Target, needs_picks};
 use super::pool::Pool;
 use super::rows::Rows;
+use super::simd::{Loop, Slice};
 use super::vector::Isa;
 use crate::graph::{LANES, Schedule, ScheduleKind};
 use crate::layout::{Fold, Layout, SliceView};

@@ -1,9 +1,8 @@
 //! Registers of scalars, on any instruction set. A step of 32 lanes is a run of them.
 
 use std::marker::PhantomData;
-use std::slice;
 
-use bytemuck::{Zeroable, cast, cast_slice, cast_slice_mut, pod_read_unaligned};
+use bytemuck::{Pod, Zeroable, cast};
 use pulp::Simd;
 
 use crate::graph::LANES;
@@ -81,12 +80,14 @@ impl<S: Simd, T: Scalar> Vectors<S, T> {
     /// Register `v` of a step.
     #[inline(always)]
     pub fn load(self, step: &[T; LANES], v: usize) -> S::u32s {
-        pod_read_unaligned(cast_slice(&step[v * Self::WIDTH..][..Self::WIDTH]))
+        read(step, v)
     }
 
     #[inline(always)]
     pub fn store(self, step: &mut [T; LANES], v: usize, register: S::u32s) {
-        step[v * Self::WIDTH..][..Self::WIDTH].copy_from_slice(cast_slice(slice::from_ref(&register)));
+        assert!(v < Self::COUNT);
+        // SAFETY: the register lies inside the step, and any bits are a scalar.
+        unsafe { step.as_mut_ptr().cast::<S::u32s>().add(v).write_unaligned(register) }
     }
 
     #[inline(always)]
@@ -99,18 +100,17 @@ impl<S: Simd, T: Scalar> Vectors<S, T> {
     /// Register `v` of the step whose lanes `at` gives.
     #[inline(always)]
     pub fn gather(self, v: usize, at: impl Fn(usize) -> T) -> S::u32s {
-        let mut register = S::u32s::zeroed();
-        for (lane, place) in cast_slice_mut(slice::from_mut(&mut register)).iter_mut().enumerate() {
+        let mut lanes = [T::zero(); LANES / 2];
+        for (lane, place) in lanes[..Self::WIDTH].iter_mut().enumerate() {
             *place = at(v * Self::WIDTH + lane);
         }
-        register
+        read(&lanes, 0)
     }
 
     /// Zeroes the lanes of register `v` that a step's `mask` lacks.
     #[inline(always)]
     pub fn keep(self, register: S::u32s, v: usize, mask: u32) -> S::u32s {
-        let (simd, words) = (self.0, size_of::<S::u32s>() / 4);
-        let bits = pod_read_unaligned(cast_slice(&Self::LANE_BITS[v * words..][..words]));
+        let (simd, bits) = (self.0, read(&Self::LANE_BITS, v));
         simd.select_u32s(
             simd.equal_u32s(simd.and_u32s(simd.splat_u32s(mask), bits), bits),
             register,
@@ -127,4 +127,12 @@ impl<S: Simd, T: Scalar> Vectors<S, T> {
             ScalarKind::C64 => cast(self.0.mul_add_c64s(cast(a), cast(b), cast(c))),
         }
     }
+}
+
+/// Register `v` of some plain data. bytemuck's casts of slices would leave checks of alignment in the loops.
+#[inline(always)]
+fn read<R: Pod, D: Pod>(data: &[D], v: usize) -> R {
+    assert!(v < size_of_val(data) / size_of::<R>());
+    // SAFETY: the register lies inside the data, and any bits are a register.
+    unsafe { data.as_ptr().cast::<R>().add(v).read_unaligned() }
 }
