@@ -28,7 +28,7 @@ impl Symmetry {
     pub fn mirror<T: Scalar>(self, value: T) -> T {
         match self {
             Self::General | Self::Symmetric => value,
-            Self::Skew => T::narrow(-value.widen()),
+            Self::Skew => T::zero() - value,
             Self::Hermitian => T::narrow(value.widen().conj()),
         }
     }

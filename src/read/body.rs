@@ -1,7 +1,10 @@
 //! The one path from lines to entries, for every text form, in parallel.
 
+use std::collections::VecDeque;
+use std::sync::mpsc::{self, Receiver};
+
+use itertools::Itertools;
 use num_complex::Complex64;
-use rayon::prelude::*;
 
 use super::entries::{Piece, check_index, narrow};
 use super::error::{Axis, Cause, Quote, Result};
@@ -63,33 +66,36 @@ impl Rules {
         Self { dialect, columns, base: 0, shape: None, symmetry: Symmetry::General, finite: true, most: u64::MAX }
     }
 
-    /// Parses the rest of `text`. This thread reads and unpacks a batch of chunks while the pool parses the one before.
+    /// Parses the rest of `text`.
     pub fn read<T: Scalar>(&self, text: &mut Text, notes: &mut Vec<String>) -> Result<Body<T>> {
         let mut body = Body { pieces: Vec::new(), count: 0, lines: text.line_number() - 1, underflow: None };
         let (mut pause, mut asked) = (0, 0);
-        let mut batch = Batch::read(text);
-        while body.count <= self.most && !batch.0.is_empty() {
-            let parse = |chunk: Result<Vec<u8>>| chunk.and_then(|chunk| Ok((chunk.len(), self.parse(&chunk)?)));
-            let mut parsed = Vec::new();
-            batch = rayon::in_place_scope(|scope| {
-                scope.spawn(|_| batch.0.into_par_iter().with_max_len(1).map(parse).collect_into_vec(&mut parsed));
-                Batch::read(text)
+        // This thread reads and unpacks, a few chunks ahead of the pool that parses, and takes the results in order.
+        rayon::in_place_scope(|scope| {
+            let chunks = std::iter::from_fn(|| text.chunk().transpose()).fuse().take_while_inclusive(Result::is_ok);
+            let mut tasks = chunks.map(|chunk| {
+                let (sender, task) = mpsc::sync_channel(1);
+                scope.spawn(move |_| drop(sender.send(chunk.and_then(|chunk| Ok((chunk.len(), self.parse(&chunk)?))))));
+                task
             });
-            for outcome in parsed {
-                let (bytes, more) = outcome.map_err(|error| error.after(body.lines))?;
+            let mut ahead: VecDeque<_> = tasks.by_ref().take(2 * rayon::current_num_threads().min(64) + 4).collect();
+            while let Some(task) = ahead.pop_front().filter(|_| body.count <= self.most) {
+                let (bytes, more) = wait_for(&task).map_err(|error| error.after(body.lines))?;
                 pause = if more.count == 0 { pause + bytes } else { 0 };
                 body.append(more);
                 if pause > LONGEST_PAUSE {
                     return Err(Cause::LongPause.at(body.lines));
                 }
+                // Whatever has been read must still fit a second time, as CSR.
+                let bytes = body.count as usize * (size_of::<u32>() + size_of::<T>());
+                if bytes > asked + memory::TRIFLE {
+                    memory::ensure(bytes, || format!("assembling just the first {} entries", body.count))?;
+                    asked = bytes;
+                }
+                ahead.extend(tasks.next());
             }
-            // Whatever has been read must still fit a second time, as CSR.
-            let bytes = body.count as usize * (size_of::<u32>() + size_of::<T>());
-            if bytes > asked + memory::TRIFLE {
-                memory::ensure(bytes, || format!("assembling just the first {} entries", body.count))?;
-                asked = bytes;
-            }
-        }
+            Ok(())
+        })?;
         if self.dialect.mark == Some(b',') {
             notes.push("took the comma as the decimal mark".into());
         }
@@ -107,7 +113,7 @@ impl Rules {
             if fields.has_content() {
                 let (row, col, wide) = self.entry(&mut fields).map_err(|cause| cause.at(lines))?;
                 let value: T = narrow(wide, self.finite).map_err(|cause| cause.at(lines))?;
-                if size_of::<T>() < size_of::<Complex64>() && value.is_zero() && wide != Complex64::ZERO {
+                if T::KIND.epsilon() > f64::EPSILON && value.is_zero() && wide != Complex64::ZERO {
                     underflow.get_or_insert(lines);
                 }
                 if has_indices {
@@ -135,7 +141,9 @@ impl Rules {
                 Column::Rest => fields.for_each(drop),
             }
         }
-        if let Some(found) = fields.find(|field| !field.is_empty()) {
+        if !fields.is_at_line_end()
+            && let Some(found) = fields.find(|field| !field.is_empty())
+        {
             return Err(Cause::Extra { found: Quote::new(found), last: self.columns[self.columns.len() - 1].name() });
         }
         if self.symmetry != Symmetry::General && row == col && !self.symmetry.agree(value, value) {
@@ -154,12 +162,13 @@ impl<T> Body<T> {
     }
 }
 
-/// A few chunks for each thread. An error ends it, and waits there for the lines before it to be counted.
-struct Batch(Vec<Result<Vec<u8>>>);
-
-impl Batch {
-    fn read(text: &mut Text) -> Self {
-        let chunks = std::iter::from_fn(|| text.chunk().transpose()).take(4 * rayon::current_num_threads().min(32));
-        Self(itertools::Itertools::take_while_inclusive(chunks, Result::is_ok).collect())
+/// Waits for a task's result. A thread of the pool works meanwhile, since it may be the only one.
+fn wait_for<T>(task: &Receiver<T>) -> T {
+    loop {
+        match task.try_recv() {
+            Ok(result) => return result,
+            Err(_) if rayon::yield_now() == Some(rayon::Yield::Executed) => {}
+            Err(_) => return task.recv().expect("a task ends only after sending"),
+        }
     }
 }

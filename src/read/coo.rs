@@ -31,9 +31,12 @@ impl Table {
         notes.extend(above.note());
         let line = text.peek()?.unwrap_or_default().to_vec();
         let number = text.line_number();
+        // KONECT's first comment gives the kind of graph. It has no size line, and its fourth column is a time.
+        let mut words = above.first_comment.split(|byte| b" \t,;".contains(byte)).map(<[u8]>::to_ascii_lowercase);
+        let konect = words.next().filter(|word| matches!(&word[..], b"sym" | b"asym" | b"bip"));
         let width = |line: &[u8]| Dialect::of(line).split(line).count();
         let sizes = Dialect::of(&line).split(&line).map(number::whole).collect::<Option<Vec<_>>>();
-        let sizes = sizes.filter(|sizes| matches!(sizes.len(), 2 | 3) && options.size_line != Some(false));
+        let sizes = sizes.filter(|sizes| matches!(sizes.len(), 2 | 3) && options.size_line.unwrap_or(konect.is_none()));
         if sizes.is_none() && options.size_line == Some(true) {
             return Err(Cause::BadSizeLine { expected: "rows cols entries", found: Quote::new(line) }.at(number));
         }
@@ -43,12 +46,9 @@ impl Table {
         let entry = text.peek_content()?.unwrap_or(&line).to_vec();
         let dialect = Dialect::of(&entry).with_mark_of(text.preview());
 
-        // KONECT's first comment gives the kind of graph. Its third column is a weight, and its fourth a time.
-        let mut words = above.first_comment.split(|byte| b" \t,;".contains(byte)).map(<[u8]>::to_ascii_lowercase);
-        let konect = words.next().filter(|word| matches!(&word[..], b"sym" | b"asym" | b"bip"));
         let columns = match konect {
             Some(_) if width(&entry) == 4 => vec![Column::Row, Column::Col, Column::Real, Column::Ignored],
-            _ => titles::columns(above, dialect, &entry).map_err(|cause| cause.at(text.line_number().max(number)))?,
+            _ => titles::columns(above, dialect, &entry).map_err(|cause| cause.at(number))?,
         };
         let is_edge_list = !columns.contains(&Column::Real);
         let (symmetry, is_square) = match konect.as_deref() {
@@ -131,6 +131,8 @@ impl FirstLine {
         };
         match fitted(rows, cols) {
             Err(_) if self.is_size && options.shape.is_some() => Ok(options.shape),
+            // Such a line is more likely an entry that lacks its value.
+            Err(_) if has_values && self.sizes.len() == 2 && options.size_line.is_none() => Ok(None),
             Err(cause) if self.is_size || matches!(cause, Cause::TooLarge(..)) => Err(cause),
             Err(_) => Ok(None),
             Ok(shape) if declared == found || options.size_line == Some(true) => Ok(Some(shape)),

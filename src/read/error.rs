@@ -77,7 +77,7 @@ pub enum Cause {
     // Files and archives
     #[error("{0}")]
     Io(io::Error),
-    #[error("the data is truncated or corrupt ({0}); get a complete copy")]
+    #[error("the data is truncated or corrupt ({}); get a complete copy", Quote::new(_0.to_string()).0)]
     Damaged(io::Error),
     #[error("this zip file cannot be opened ({0}); unpack it first")]
     UnsupportedZip(&'static str),
@@ -162,6 +162,8 @@ pub enum Cause {
     TrianglesDiffer(&'static str, usize, usize),
 
     // NumPy and SciPy
+    #[error("the NumPy header is corrupt, or not that of a plain array")]
+    BadNpyHeader,
     #[error("the NumPy array does not hold plain {0}")]
     BadDtype(&'static str),
     #[error("this is not a sparse matrix from `scipy.sparse.save_npz`: {0}")]

@@ -3,12 +3,13 @@
 use memchr::{memchr, memchr2};
 
 use super::error::{Cause, Quote};
-use super::number;
+use super::{number, plain};
 
 /// The separator that stands for any run of spaces and tabs.
 pub const BLANKS: u8 = b' ';
 
 /// The first line of `text` and what follows it. A line ends in LF, CRLF or CR.
+#[inline(always)]
 pub fn split_line(text: &[u8]) -> (&[u8], &[u8]) {
     let end = match text {
         [b'\n' | b'\r', ..] => 0,
@@ -27,10 +28,20 @@ pub fn is_empty(line: &[u8]) -> bool {
 pub fn is_comment(line: &[u8]) -> bool {
     let line = line.trim_ascii_start();
     let line = line.strip_prefix(b"\"").unwrap_or(line);
-    // A spreadsheet's failed formula is a bad entry, not a comment.
-    let is_failed_formula =
-        ["#N/A", "#REF!", "#VALUE!", "#DIV/0!"].iter().any(|word| line.starts_with(word.as_bytes()));
-    matches!(line, [b'%' | b'#', ..]) && !is_failed_formula
+    match line {
+        [b'#', rest @ ..] => !is_failed_formula(rest),
+        _ => line.starts_with(b"%"),
+    }
+}
+
+/// A spreadsheet's `#REF!`, `#NAME?` or `#N/A` in a line's first cell is a bad entry, not a comment.
+fn is_failed_formula(after_hash: &[u8]) -> bool {
+    let name = after_hash.iter().take_while(|byte| byte.is_ascii_uppercase() || b"/0".contains(byte)).count();
+    let rest = match after_hash.split_at(name) {
+        ([_, ..], [b'!' | b'?', rest @ ..]) | (b"N/A" | b"NV", rest) => rest,
+        _ => return false,
+    };
+    matches!(rest, [] | [b',' | b';' | b'\t' | b'"' | b'\r' | b'\n', ..] | [b' ', b'0'..=b'9', ..])
 }
 
 /// How a file writes its lines.
@@ -89,8 +100,13 @@ impl<'a> Fields<'a> {
         self.rest.is_empty()
     }
 
+    #[inline(always)]
+    pub fn is_at_line_end(&self) -> bool {
+        matches!(self.rest, [b'\n' | b'\r', ..])
+    }
+
     /// At the start of a line, whether it has fields: it is neither empty nor a comment.
-    #[inline]
+    #[inline(always)]
     pub fn has_content(&mut self) -> bool {
         self.skip_blanks();
         matches!(self.rest, [b'0'..=b'9' | b'-', ..]) || {
@@ -99,32 +115,39 @@ impl<'a> Fields<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn next_line(&mut self) {
         self.rest = split_line(self.rest).1;
     }
 
-    /// The next field as an index. Plain digits are read in place, which is where the time goes.
-    #[inline]
+    /// The next field as an index.
+    #[inline(always)]
     pub fn index(&mut self, what: &'static str) -> Result<u64, Cause> {
         self.skip_blanks();
-        let (mut index, mut length) = (0, 0);
-        while let Some(digit @ 0..10) = self.rest.get(length).map(|byte| byte.wrapping_sub(b'0'))
-            && length < 18
-        {
-            (index, length) = (10 * index + u64::from(digit), length + 1);
+        match plain::whole(self.rest) {
+            Some((index, length)) if self.take(length) => Ok(index),
+            _ => self.any_index(what),
         }
-        if length > 0 && self.take(length) {
-            return Ok(index);
+    }
+
+    /// The next field as a real number.
+    #[inline(always)]
+    pub fn real(&mut self, what: &'static str) -> Result<f64, Cause> {
+        self.skip_blanks();
+        match plain::real(self.rest) {
+            Some((value, length)) if self.dialect.mark != Some(b',') && self.take(length) => Ok(value),
+            _ => self.any_real(what),
         }
+    }
+
+    #[inline(never)]
+    fn any_index(&mut self, what: &'static str) -> Result<u64, Cause> {
         let field = self.number_field(what)?;
         number::whole(field).ok_or_else(|| Cause::NotAnIndex(Quote::new(field)))
     }
 
-    /// The next field as a real number. One written as C writes it is read in place.
-    #[inline]
-    pub fn real(&mut self, what: &'static str) -> Result<f64, Cause> {
-        self.skip_blanks();
+    #[inline(never)]
+    fn any_real(&mut self, what: &'static str) -> Result<f64, Cause> {
         if self.dialect.mark != Some(b',')
             && let Ok((value, length)) = fast_float2::parse_partial(self.rest)
             && self.take(length)
@@ -147,7 +170,7 @@ impl<'a> Fields<'a> {
     }
 
     /// Steps over `length` bytes and their separator, if they are a whole field.
-    #[inline]
+    #[inline(always)]
     fn take(&mut self, length: usize) -> bool {
         self.rest = match &self.rest[length..] {
             [byte, rest @ ..] if *byte == self.dialect.separator => rest,
@@ -158,7 +181,7 @@ impl<'a> Fields<'a> {
         true
     }
 
-    #[inline]
+    #[inline(always)]
     fn skip_blanks(&mut self) {
         while let [b' ' | b'\t', rest @ ..] = self.rest {
             self.rest = rest;
@@ -196,9 +219,9 @@ impl<'a> Fields<'a> {
 impl<'a> Iterator for Fields<'a> {
     type Item = &'a [u8];
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<&'a [u8]> {
-        if let [b'\n' | b'\r', ..] = self.rest { None } else { self.field() }
+        if self.is_at_line_end() { None } else { self.field() }
     }
 }
 

@@ -24,28 +24,31 @@ const COMPLEX: &[Column] = &[Column::Real, Column::Imag];
 impl Banner {
     /// `None` if the line is not meant as a banner.
     pub fn parse(line: &[u8]) -> Option<Result<Self, Cause>> {
-        let mut words = line.split(|byte| b" \t,;\"%#".contains(byte)).filter(|word| !word.is_empty());
-        words.next().filter(|word| word.eq_ignore_ascii_case(b"MatrixMarket"))?;
-        let words: Vec<_> = words.map(<[u8]>::to_ascii_lowercase).collect();
+        const NAME: &[u8] = b"matrixmarket";
+        line.windows(NAME.len()).take(32).find(|start| start.eq_ignore_ascii_case(NAME))?;
+        let line = String::from_utf8_lossy(line).to_lowercase();
+        let mut words = line.split(|c: char| c.is_whitespace() || ",;\"%#".contains(c)).filter(|word| !word.is_empty());
+        words.find(|word| !word.starts_with('\x1b')).filter(|word| word.as_bytes().ends_with(NAME))?;
+        let words: Vec<_> = words.collect();
         // Any other comment may begin with the word too.
-        let is_meant = line.starts_with(b"%%M") || words.iter().any(|word| word == b"coordinate" || word == b"array");
+        let is_meant = line.starts_with("%%m") || words.contains(&"coordinate") || words.contains(&"array");
         is_meant.then(|| Self::from_words(&words))
     }
 
-    fn from_words(words: &[Vec<u8>]) -> Result<Self, Cause> {
+    fn from_words(words: &[&str]) -> Result<Self, Cause> {
         let (mut is_dense, mut field, mut symmetry) = (None, None, None);
         for word in words.iter().take(4) {
-            match &word[..] {
-                b"matrix" => {}
-                b"coordinate" => is_dense = Some(false),
-                b"array" => is_dense = Some(true),
-                b"real" | b"double" | b"float" | b"integer" | b"unsigned-integer" => field = Some(REAL),
-                b"complex" => field = Some(COMPLEX),
-                b"pattern" => field = Some(PATTERN),
-                b"general" | b"unsymmetric" | b"asymmetric" => symmetry = Some(Symmetry::General),
-                b"symmetric" => symmetry = Some(Symmetry::Symmetric),
-                b"skew-symmetric" | b"skew" => symmetry = Some(Symmetry::Skew),
-                b"hermitian" => symmetry = Some(Symmetry::Hermitian),
+            match *word {
+                "matrix" => {}
+                "coordinate" => is_dense = Some(false),
+                "array" => is_dense = Some(true),
+                "real" | "double" | "float" | "integer" | "unsigned-integer" => field = Some(REAL),
+                "complex" => field = Some(COMPLEX),
+                "pattern" => field = Some(PATTERN),
+                "general" | "unsymmetric" | "asymmetric" => symmetry = Some(Symmetry::General),
+                "symmetric" => symmetry = Some(Symmetry::Symmetric),
+                "skew-symmetric" | "skew" => symmetry = Some(Symmetry::Skew),
+                "hermitian" => symmetry = Some(Symmetry::Hermitian),
                 _ => return Err(Cause::UnknownWord(Quote::new(word))),
             }
         }

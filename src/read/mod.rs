@@ -18,6 +18,7 @@ pub mod memory;
 mod npy;
 mod npz;
 mod number;
+mod plain;
 #[cfg(test)]
 mod tests;
 mod text;

@@ -22,7 +22,7 @@ pub struct Array<R> {
 
 impl<R: Read> Array<R> {
     pub fn open(mut input: R) -> Result<Self> {
-        let header = NpyHeader::from_reader(&plain_header(&mut input)?[..])?;
+        let header = NpyHeader::from_reader(&plain_header(&mut input)?[..]).map_err(|_| Cause::BadNpyHeader)?;
         let DType::Plain(dtype) = header.dtype() else { return Err(Cause::BadDtype("numbers").into()) };
         Ok(Self { input, dtype, shape: header.shape().to_vec(), is_column_major: header.order() == Order::Fortran })
     }
@@ -109,7 +109,7 @@ fn plain_header(input: &mut impl Read) -> Result<Vec<u8>> {
             return Ok(header);
         }
     }
-    Err(Cause::BadDtype("numbers, or its header is corrupt").into())
+    Err(Cause::BadNpyHeader.into())
 }
 
 pub fn write<T: Scalar>(out: &mut impl Write, vector: &[T]) -> io::Result<()> {

@@ -20,6 +20,8 @@ pub struct Text<'a> {
     /// Whole lines, of which `lines[at..]` are still to come.
     lines: Vec<u8>,
     at: usize,
+    /// Where the line at `at` ends and the next begins, once that is known.
+    ends: Option<(usize, usize)>,
     /// The start of the line after those.
     partial: Vec<u8>,
     /// How many lines, and how many bytes, the head has taken.
@@ -30,7 +32,7 @@ pub struct Text<'a> {
 impl<'a> Text<'a> {
     pub fn new(input: &'a mut dyn Read) -> Self {
         let input = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input);
-        Self { input, lines: Vec::new(), at: 0, partial: Vec::new(), lines_taken: 0, bytes_taken: 0 }
+        Self { input, lines: Vec::new(), at: 0, ends: None, partial: Vec::new(), lines_taken: 0, bytes_taken: 0 }
     }
 
     /// The number of the line that [`Self::peek`] shows.
@@ -40,19 +42,21 @@ impl<'a> Text<'a> {
 
     /// The next line that is not empty.
     pub fn peek(&mut self) -> Result<Option<&[u8]>> {
-        loop {
+        while self.ends.is_none() {
             if self.bytes_taken > LONGEST_PAUSE {
                 return Err(Cause::LongPause.at(self.line_number()));
             }
             if self.at == self.lines.len() {
-                let Some(lines) = self.chunk().map_err(|error| error.after(self.lines_taken))? else { return Ok(None) };
+                let Some(lines) = self.chunk().map_err(|error| error.after(self.lines_taken))? else { break };
                 (self.lines, self.at) = (lines, 0);
             }
-            if !is_empty(split_line(&self.lines[self.at..]).0) {
-                return Ok(Some(split_line(&self.lines[self.at..]).0));
+            let (line, rest) = split_line(&self.lines[self.at..]);
+            self.ends = Some((self.at + line.len(), self.lines.len() - rest.len()));
+            if is_empty(line) {
+                self.skip();
             }
-            self.skip();
         }
+        Ok(self.ends.map(|(end, _)| &self.lines[self.at..end]))
     }
 
     /// The next line that is neither empty nor a comment.
@@ -65,9 +69,10 @@ impl<'a> Text<'a> {
 
     /// Takes the line that [`Self::peek`] showed.
     pub fn skip(&mut self) {
-        let next = self.lines.len() - split_line(&self.lines[self.at..]).1.len();
-        self.bytes_taken += next - mem::replace(&mut self.at, next);
-        self.lines_taken += 1;
+        if let Some((_, next)) = self.ends.take() {
+            self.bytes_taken += next - mem::replace(&mut self.at, next);
+            self.lines_taken += 1;
+        }
     }
 
     /// The lines of content that are already at hand, from the one that [`Self::peek`] showed.
@@ -79,6 +84,7 @@ impl<'a> Text<'a> {
     /// The next lines, whole. An error counts its line from the first of them.
     pub fn chunk(&mut self) -> Result<Option<Vec<u8>>> {
         if self.at < self.lines.len() {
+            self.ends = None;
             return Ok(Some(mem::take(&mut self.lines).split_off(mem::take(&mut self.at))));
         }
         let mut chunk = mem::take(&mut self.partial);

@@ -4,6 +4,7 @@ use super::body::Column;
 use super::error::Cause;
 use super::fields::{BLANKS, Dialect};
 use super::head::Preamble;
+use super::number;
 
 const NAMES: [(Column, &str); 5] = [
     (Column::Row, "row i src source from zeile ligne fila riga"),
@@ -69,8 +70,13 @@ fn titled(above: &Preamble, dialect: Dialect, entry: &[u8]) -> Option<Vec<Option
     }
     let margin = titles.iter().take_while(|title| title.is_empty() || title.starts_with(b"Unnamed: ")).count();
     let is_prose = dialect.separator == BLANKS && margin == 0 && width < 4;
+    let has_value = !is_named || titles.iter().any(|title| meaning(title) == Some(Column::Real));
+    let is_words = |field| number::real(field).is_none();
     let of = |(at, title): (usize, &&[u8])| match meaning(title) {
         _ if at < margin => Some(Column::Ignored),
+        None if at >= margin + 3 && has_value && dialect.split(entry).nth(at).is_some_and(is_words) => {
+            Some(Column::Ignored)
+        }
         meaning if is_named => meaning,
         // With names that we do not know the indices come first, and only a later column can be set aside.
         meaning @ Some(Column::Imag | Column::Ignored) if at >= margin + 2 && !is_prose => meaning,

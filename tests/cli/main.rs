@@ -2,6 +2,7 @@
 
 mod cache;
 mod graphs;
+mod inspect;
 mod recovery;
 mod tune;
 
