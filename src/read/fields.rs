@@ -60,7 +60,8 @@ impl Dialect {
         // Blanks beside a comma are padding; blanks between two digits show that the comma is a decimal mark.
         let is_split_by_comma =
             dialect(b',').split(line).take(2).all(|field| number::real(field).is_some() || !field.iter().any(is_blank));
-        let content = line.split(|byte| matches!(byte, b'%' | b'#')).next().unwrap_or(line);
+        let comment = line.windows(2).position(|pair| matches!(pair, [b' ' | b'\t', b'%' | b'#']));
+        let content = &line[..comment.unwrap_or(line.len())];
         match content {
             _ if content.contains(&b';') && dialect(b';').split(line).nth(1).is_some() => dialect(b';'),
             _ if content.contains(&b',') && is_split_by_comma => dialect(b','),
@@ -79,7 +80,7 @@ impl Dialect {
     }
 
     pub fn split(self, text: &[u8]) -> Fields<'_> {
-        Fields { rest: text, dialect: self }
+        Fields { rest: text, dialect: self, seen: usize::MAX }
     }
 }
 
@@ -93,6 +94,8 @@ fn is_blank(byte: &u8) -> bool {
 pub struct Fields<'a> {
     rest: &'a [u8],
     dialect: Dialect,
+    /// The length of `rest` at the last field that was seen not to be empty, so that a run of empty ones is scanned once.
+    seen: usize,
 }
 
 impl<'a> Fields<'a> {
@@ -191,9 +194,12 @@ impl<'a> Fields<'a> {
     fn field(&mut self) -> Option<&'a [u8]> {
         let separator = self.dialect.separator;
         let ends_line = |byte: &u8| matches!(byte, b'\n' | b'\r');
-        let next = self.rest.iter().position(|byte| !is_blank(byte) && *byte != separator)?;
-        if ends_line(&self.rest[next]) || is_comment(&self.rest[next..]) {
-            return None;
+        if self.rest.len() <= self.seen {
+            let next = &self.rest[self.rest.iter().position(|byte| !is_blank(byte) && *byte != separator)?..];
+            if ends_line(&next[0]) || is_comment(next) {
+                return None;
+            }
+            self.seen = next.len();
         }
         self.skip_blanks();
         let quoted = match self.rest {

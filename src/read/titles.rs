@@ -56,7 +56,8 @@ pub fn columns(above: &Preamble, dialect: Dialect, entry: &[u8]) -> Result<Vec<C
 fn titled(above: &Preamble, dialect: Dialect, entry: &[u8]) -> Option<Vec<Option<Column>>> {
     let line = above.titles.last().unwrap_or(&above.last_comment);
     let mut titles: Vec<_> = dialect.split(line).collect();
-    let width = dialect.split(entry).count();
+    let fields: Vec<_> = dialect.split(entry).collect();
+    let width = fields.len();
     let is_named = names_indices(&titles.iter().map(|title| meaning(title)).collect::<Vec<_>>());
     if above.titles.is_empty() && !is_named {
         return None;
@@ -71,12 +72,10 @@ fn titled(above: &Preamble, dialect: Dialect, entry: &[u8]) -> Option<Vec<Option
     let margin = titles.iter().take_while(|title| title.is_empty() || title.starts_with(b"Unnamed: ")).count();
     let is_prose = dialect.separator == BLANKS && margin == 0 && width < 4;
     let has_value = !is_named || titles.iter().any(|title| meaning(title) == Some(Column::Real));
-    let is_words = |field| number::real(field).is_none();
+    let is_words = |field: &&[u8]| number::real(field).is_none();
     let of = |(at, title): (usize, &&[u8])| match meaning(title) {
         _ if at < margin => Some(Column::Ignored),
-        None if at >= margin + 3 && has_value && dialect.split(entry).nth(at).is_some_and(is_words) => {
-            Some(Column::Ignored)
-        }
+        None if at >= margin + 3 && has_value && fields.get(at).is_some_and(is_words) => Some(Column::Ignored),
         meaning if is_named => meaning,
         // With names that we do not know the indices come first, and only a later column can be set aside.
         meaning @ Some(Column::Imag | Column::Ignored) if at >= margin + 2 && !is_prose => meaning,

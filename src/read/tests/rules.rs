@@ -117,6 +117,11 @@ fn lines_are_counted_across_chunks_wherever_those_end() {
 }
 
 #[test]
+fn a_line_of_very_many_fields_is_refused_in_one_pass() {
+    assert_refused(format!("1,2,0.5{}9", ",".repeat(200_000)), plain(), ":1: column 4 has no title");
+}
+
+#[test]
 fn a_declared_size_is_not_allocated() {
     assert_refused(format!("{GENERAL}9 9 9000000000000\n1 1 1\n"), plain(), "but only 1 follow");
     assert_refused(
