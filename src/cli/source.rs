@@ -55,7 +55,7 @@ impl ReadArgs {
         let start = Instant::now();
         let name = name(path);
         let bar = progress_bar(path, &name);
-        let outcome = read::matrix_with_progress(path, &self.options(), &|bytes| {
+        let outcome = read::matrix(path, &self.options(), &|bytes| {
             if bar.is_hidden() && start.elapsed() > LONG_READ {
                 bar.set_draw_target(indicatif::ProgressDrawTarget::stderr());
             }

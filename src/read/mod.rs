@@ -54,16 +54,8 @@ pub struct Options {
 }
 
 /// Reads the matrix at `path`, or on standard input for `-`. Also gives what was assumed, a sentence each.
-pub fn matrix(path: &Path, options: &Options) -> Result<(AnyMatrix, Vec<String>)> {
-    matrix_with_progress(path, options, &|_| ())
-}
-
-/// Like [`matrix`], and tells `progress` the size of each piece of the file as it is read.
-pub fn matrix_with_progress(
-    path: &Path,
-    options: &Options,
-    progress: &dyn Fn(u64),
-) -> Result<(AnyMatrix, Vec<String>)> {
+/// Tells `progress` the size of each piece of the file as it is read.
+pub fn matrix(path: &Path, options: &Options, progress: &dyn Fn(u64)) -> Result<(AnyMatrix, Vec<String>)> {
     unpack::path(path, progress, &|content| parse(content, options))
 }
 

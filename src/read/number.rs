@@ -24,7 +24,9 @@ pub fn real(field: &[u8]) -> Option<f64> {
 
 /// Parses a whole number that is not negative, however it is written: `100000`, `1e+05`, `1.000000e+05`.
 pub fn whole(field: &[u8]) -> Option<u64> {
-    real(field).filter(|number| *number >= 0.0 && number.fract() == 0.0).map(|number| number as u64)
+    real(field)
+        .filter(|number| (0.0..u64::MAX as f64).contains(number) && number.fract() == 0.0)
+        .map(|number| number as u64)
 }
 
 #[cfg(test)]

@@ -36,7 +36,7 @@ fn every_case_is_read_or_refused_with_its_cause() -> anyhow::Result<()> {
     let cases: Vec<Case> = serde_json::from_slice(&std::fs::read(folder.join("cases.json"))?)?;
     assert!(!cases.is_empty());
     for case in cases {
-        match read::matrix(&folder.join(&case.file), &Options::default()) {
+        match read::matrix(&folder.join(&case.file), &Options::default(), &|_| ()) {
             Ok((matrix, _)) => dispatch!(&matrix, a => case.check(a)),
             Err(error) => {
                 let message = error.to_string();
