@@ -1,21 +1,20 @@
 //! The two SIMD loops. Each is compiled for every pair of operands and every instruction set.
 //!
-//! Whoever runs one vouches that its job lies inside x. They are types, not closures, since the compiler may leave a
-//! closure out of line, where it has no vector instructions.
+//! Whoever runs one vouches that its slices lie inside x. They are types, not closures, since the compiler may leave
+//! a closure out of line, where it has no vector instructions.
 
-use bytemuck::{Pod, Zeroable};
+use bytemuck::Zeroable;
 use pulp::{Simd, WithSimd};
 
-use super::operands::{Coded, Gather, Values};
-use super::plan::Job;
+use super::job::{Extent, Work};
+use super::operands::{Code, Coded, Gather, InCells, Step, Values};
 use super::vector::Vectors;
 use crate::graph::LANES;
 use crate::matrix::Scalar;
 
-/// The loop over entries. All 32 sums stay in registers.
+/// The loop over entries. All 32 sums of a slice stay in registers.
 pub struct Entries<'a, T, X, V> {
-    pub job: &'a Job,
-    pub keeps: &'a [u32],
+    pub work: &'a Work<'a>,
     pub x: X,
     pub values: V,
     pub out: &'a mut [[T; LANES]],
@@ -26,85 +25,129 @@ impl<T: Scalar, X: Gather<T>, V: Values<T>> WithSimd for Entries<'_, T, X, V> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
-        let (Self { job, keeps, x, values, out }, vectors) = (self, Vectors::new(simd));
-        let sums = &mut [S::u32s::zeroed(); LANES][..Vectors::<S, T>::COUNT];
-        for step in 0..job.steps.len() {
-            gather(
-                vectors,
-                job,
-                x,
-                step,
-                #[inline(always)]
-                |v, x| sums[v] = vectors.mul_add(values.register(vectors, step, v), x, sums[v]),
-            );
-            if let Some(&mask) = keeps.get(step) {
-                vectors.store_all(&mut out[step], sums);
-                for (v, sum) in sums.iter_mut().enumerate() {
-                    *sum = vectors.keep(*sum, v, mask);
+        let (Self { work: &Work { extents, mut masks, keeps, .. }, x, values, out }, vectors) =
+            (self, Vectors::new(simd));
+        let mut first = 0;
+        for (slice, extent) in extents.iter().enumerate() {
+            let sums = &mut [S::u32s::zeroed(); LANES][..Vectors::<S, T>::COUNT];
+            for step in extent.steps(first) {
+                gather(
+                    vectors,
+                    x,
+                    step,
+                    &mut masks,
+                    #[inline(always)]
+                    |v, x| sums[v] = vectors.mul_add(values.register(vectors, step.number, v), x, sums[v]),
+                );
+                if let Some(&mask) = keeps.get(step.number) {
+                    vectors.store_all(&mut out[step.number], sums);
+                    for (v, sum) in sums.iter_mut().enumerate() {
+                        *sum = vectors.keep(*sum, v, mask);
+                    }
                 }
             }
-        }
-        if keeps.is_empty() {
-            vectors.store_all(&mut out[0], sums);
+            if keeps.is_empty() {
+                vectors.store_all(&mut out[slice], sums);
+            }
+            first += extent.steps as usize;
         }
     }
 }
 
 /// The loop over cells. It gathers a step's x once, and then reads the values in their order.
 pub struct Cells<'a, T, C> {
-    pub job: &'a Job,
-    pub x: Coded<'a, T, C>,
+    pub work: &'a Work<'a>,
+    pub side: usize,
+    pub cols: Coded<'a, T, C>,
     pub values: &'a [[T; LANES]],
     pub out: &'a mut [[T; LANES]],
 }
 
-impl<T: Scalar, C: Pod + Into<u32>> WithSimd for Cells<'_, T, C> {
+impl<T: Scalar, C: Code> WithSimd for Cells<'_, T, C> {
     type Output = ();
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
-        let (Self { job, x, values, out }, vectors) = (self, Vectors::new(simd));
-        let (side, mut gathered) = (x.stride, [[T::zero(); LANES]; 8]);
+        let (Self { work: &Work { extents, mut masks, .. }, side, cols, values, out }, vectors) =
+            (self, Vectors::new(simd));
+        let (mut first, mut gathered) = (0, [[T::zero(); LANES]; 8]);
         out.fill([T::zero(); LANES]);
-        for (step, values) in values.chunks_exact(side * side).enumerate() {
-            for (j, gathered) in gathered[..side].iter_mut().enumerate() {
-                let x = Coded { x: x.x.get(j..).unwrap_or_default(), ..x };
-                gather(
-                    vectors,
-                    job,
-                    x,
-                    step,
-                    #[inline(always)]
-                    |v, x| vectors.store(gathered, v, x),
-                );
-            }
-            for (out, values) in out.iter_mut().zip(values.chunks_exact(side)) {
-                let sums = &mut [S::u32s::zeroed(); LANES][..Vectors::<S, T>::COUNT];
-                for (v, sum) in sums.iter_mut().enumerate() {
-                    *sum = vectors.load(out, v);
+        for (extent, out) in extents.iter().zip(out.chunks_exact_mut(side)) {
+            for step in extent.steps(first) {
+                let from = masks;
+                for (j, gathered) in gathered[..side].iter_mut().enumerate() {
+                    masks = from;
+                    gather(
+                        vectors,
+                        InCells { cols, side, j },
+                        step,
+                        &mut masks,
+                        #[inline(always)]
+                        |v, x| vectors.store(gathered, v, x),
+                    );
                 }
-                for (values, x) in values.iter().zip(&gathered) {
-                    for (v, sum) in sums.iter_mut().enumerate() {
-                        *sum = vectors.mul_add(vectors.load(values, v), vectors.load(x, v), *sum);
-                    }
+                for (i, out) in out.iter_mut().enumerate() {
+                    add_products(vectors, &values[(step.number * side + i) * side..][..side], &gathered, out);
                 }
-                vectors.store_all(out, sums);
             }
+            first += extent.steps as usize;
         }
     }
 }
 
-/// Calls `put` with each register of a step's x.
+#[inline(always)]
+fn add_products<S: Simd, T: Scalar>(
+    vectors: Vectors<S, T>,
+    values: &[[T; LANES]],
+    x: &[[T; LANES]],
+    out: &mut [T; LANES],
+) {
+    let sums = &mut [S::u32s::zeroed(); LANES][..Vectors::<S, T>::COUNT];
+    for (v, sum) in sums.iter_mut().enumerate() {
+        *sum = vectors.load(out, v);
+    }
+    for (values, x) in values.iter().zip(x) {
+        for (v, sum) in sums.iter_mut().enumerate() {
+            *sum = vectors.mul_add(vectors.load(values, v), vectors.load(x, v), *sum);
+        }
+    }
+    vectors.store_all(out, sums);
+}
+
+/// Calls `put` with each register of a step's x. Unless the step is full, it takes a mask, and zeroes the other lanes.
 #[inline(always)]
 fn gather<S: Simd, T: Scalar>(
     vectors: Vectors<S, T>,
-    job: &Job,
     x: impl Gather<T>,
-    step: usize,
-    put: impl FnMut(usize, S::u32s),
+    step: Step,
+    masks: &mut &[u32],
+    mut put: impl FnMut(usize, S::u32s),
 ) {
-    // SAFETY: the job lies inside x, and the plan has counted its full steps.
-    unsafe {
-        if step < job.full as usize { x.step(vectors, step, true, put) } else { x.step(vectors, step, false, put) }
+    if step.full {
+        // SAFETY: the slice lies inside x.
+        return unsafe { x.step(vectors, step, put) };
+    }
+    match *masks.split_off_first().expect("planned") {
+        0 => {
+            for v in 0..Vectors::<S, T>::COUNT {
+                put(v, Zeroable::zeroed());
+            }
+        }
+        // SAFETY: likewise, and a lane is live.
+        mask => unsafe {
+            x.step(
+                vectors,
+                step,
+                #[inline(always)]
+                |v, x| put(v, vectors.keep(x, v, mask)),
+            )
+        },
+    }
+}
+
+impl Extent {
+    #[inline(always)]
+    fn steps(self, first: usize) -> impl Iterator<Item = Step> {
+        (0..self.steps).map(move |k| Step { number: first + k as usize, base: self.base as usize, full: k < self.full })
     }
 }

@@ -2,6 +2,7 @@
 
 mod csr;
 mod host;
+mod job;
 mod loops;
 mod mkl;
 mod operands;

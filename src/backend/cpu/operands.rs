@@ -1,55 +1,88 @@
 //! The two operands of the SIMD loops: a reader for each column codec, and one for each value codec.
 
 use std::array;
-use std::hint::select_unpredictable;
+use std::hint::black_box;
 
 use bytemuck::Pod;
+use num_traits::Bounded;
 use pulp::Simd;
 
-use super::vector::Vectors;
+use super::vector::{Vectors, read};
 use crate::graph::LANES;
 use crate::matrix::Scalar;
 
-/// Reads the x that the lanes of a slice need.
-pub trait Gather<T>: Copy {
-    /// Calls `put` with each register of a step. A masked lane gets 0.
-    ///
-    /// # Safety
-    /// Every column that is not masked lies inside x, and with `full`, none is masked.
-    unsafe fn step<S: Simd>(self, vectors: Vectors<S, T>, step: usize, full: bool, put: impl FnMut(usize, S::u32s));
+/// One step of a job.
+#[derive(Clone, Copy)]
+pub struct Step {
+    pub number: usize,
+    /// The column that its slice's codes count from.
+    pub base: usize,
+    /// Whether no lane is masked.
+    pub full: bool,
 }
 
-/// A code for each slot, counted from the slice's base and perhaps from the step's.
+/// Reads the x that the lanes of a step need.
+pub trait Gather<T>: Copy {
+    /// Calls `put` with each register. A masked lane gets any element of x.
+    ///
+    /// # Safety
+    /// The step has a lane that is not masked, and the columns of all such lanes lie inside x.
+    unsafe fn step<S: Simd>(self, vectors: Vectors<S, T>, step: Step, put: impl FnMut(usize, S::u32s));
+}
+
+pub trait Code: Pod + Bounded + Eq {}
+impl<C: Pod + Bounded + Eq> Code for C {}
+
+/// Gathers are bound by their loads, so codes are cut from words. On Zen 3 this takes 0.28 ns an entry, a load for
+/// each code 0.36, and the gather instruction 0.54.
+#[inline(always)]
+fn code<C: Code>(codes: &[C; LANES], lane: usize) -> usize {
+    let (bits, per_word) = (8 * size_of::<C>(), 8 / size_of::<C>());
+    (u64::from_le(read(codes, lane / per_word)) >> (lane % per_word * bits) & u64::MAX >> (64 - bits)) as usize
+}
+
+/// A code for each slot, counted from the slice's base or from the step's.
 #[derive(Clone, Copy)]
 pub struct Coded<'a, T, C> {
     pub x: &'a [T],
     pub codes: &'a [[C; LANES]],
     pub bases: &'a [u32],
-    /// From one column to the next in x: the side of a cell.
-    pub stride: usize,
 }
 
-impl<T: Scalar, C: Pod + Into<u32>> Gather<T> for Coded<'_, T, C> {
-    // Scalar loads beat the gather instruction on AMD's cores, and on Intel's with the microcode against Downfall.
+impl<T: Scalar, C: Code> Gather<T> for Coded<'_, T, C> {
     #[inline(always)]
-    unsafe fn step<S: Simd>(
-        self,
-        vectors: Vectors<S, T>,
-        step: usize,
-        full: bool,
-        mut put: impl FnMut(usize, S::u32s),
-    ) {
-        let base = if size_of::<C>() == 1 { self.bases.get(step).map_or(0, |&base| base as usize) } else { 0 };
-        let (x, codes, zero) = (self.x.as_ptr().wrapping_add(base * self.stride), &self.codes[step], T::zero());
-        let masked = u32::MAX >> (32 - 8 * size_of::<C>());
+    unsafe fn step<S: Simd>(self, vectors: Vectors<S, T>, step: Step, put: impl FnMut(usize, S::u32s)) {
+        // SAFETY: the contract is the same.
+        unsafe { InCells { cols: self, side: 1, j: 0 }.step(vectors, step, put) }
+    }
+}
+
+/// Column `j` of each lane's cell.
+#[derive(Clone, Copy)]
+pub struct InCells<'a, T, C> {
+    pub cols: Coded<'a, T, C>,
+    pub side: usize,
+    pub j: usize,
+}
+
+impl<T: Scalar, C: Code> Gather<T> for InCells<'_, T, C> {
+    #[inline(always)]
+    unsafe fn step<S: Simd>(self, vectors: Vectors<S, T>, step: Step, mut put: impl FnMut(usize, S::u32s)) {
+        let Self { cols: Coded { x, codes, bases }, side, j } = self;
+        let base = bases.get(step.number).filter(|_| size_of::<C>() == 1).map_or(step.base, |&base| base as usize);
+        let x = x.as_ptr().wrapping_add(base * side + j);
+        let mut unmasked;
+        let codes = if step.full {
+            &codes[step.number]
+        } else {
+            unmasked = codes[step.number];
+            unmasked.iter_mut().for_each(|code| *code = if *code == C::max_value() { C::zeroed() } else { *code });
+            // Reading them back is quicker than what the compiler would do to get them out of a register.
+            black_box(&unmasked)
+        };
         for v in 0..Vectors::<S, T>::COUNT {
-            let register = vectors.gather(v, |lane| {
-                let code: u32 = codes[lane].into();
-                let place = x.wrapping_add(code as usize * self.stride);
-                // SAFETY: the caller vouches for the column.
-                unsafe { *if full { place } else { select_unpredictable(code == masked, &raw const zero, place) } }
-            });
-            put(v, register);
+            // SAFETY: the caller vouches for the columns, and the base is at most any of them.
+            put(v, vectors.gather(v, |lane| unsafe { *x.add(code(codes, lane) * side) }));
         }
     }
 }
@@ -63,15 +96,9 @@ pub struct Adjacent<'a, T> {
 
 impl<T: Scalar> Gather<T> for Adjacent<'_, T> {
     #[inline(always)]
-    unsafe fn step<S: Simd>(
-        self,
-        vectors: Vectors<S, T>,
-        step: usize,
-        full: bool,
-        mut put: impl FnMut(usize, S::u32s),
-    ) {
-        let (first, mask) = (self.heads[step] as u32, (self.heads[step] >> 32) as u32);
+    unsafe fn step<S: Simd>(self, vectors: Vectors<S, T>, step: Step, mut put: impl FnMut(usize, S::u32s)) {
         let edge;
+        let first = self.heads[step.number] as u32;
         let window = match self.x.get(first as usize..).and_then(<[T]>::first_chunk) {
             Some(window) => window,
             None => {
@@ -80,8 +107,7 @@ impl<T: Scalar> Gather<T> for Adjacent<'_, T> {
             }
         };
         for v in 0..Vectors::<S, T>::COUNT {
-            let register = vectors.load(window, v);
-            put(v, if full { register } else { vectors.keep(register, v, mask) });
+            put(v, vectors.load(window, v));
         }
     }
 }
@@ -125,6 +151,6 @@ impl<T: Scalar> Values<T> for Bytes<'_, T> {
     #[inline(always)]
     fn register<S: Simd>(self, vectors: Vectors<S, T>, step: usize, v: usize) -> S::u32s {
         let codes = &self.codes[step];
-        vectors.gather(v, |lane| self.table[usize::from(codes[lane])])
+        vectors.gather(v, |lane| self.table[code(codes, lane)])
     }
 }

@@ -1,14 +1,26 @@
 //! The walker that sums any slice, one entry at a time.
 
+use super::job::Call;
 use crate::graph::LANES;
 use crate::layout::{MASKED, SliceView};
 use crate::matrix::Scalar;
 
+/// Leaves the sums of a job's slices, one slice after another. `values` is scratch.
+pub fn sum<T: Scalar>(call: &Call<T>, side: usize, values: &mut Vec<T>, mut sums: &mut [T]) {
+    let (&Call { data, walk, job, x, .. }, mut keeps) = (call, call.work.keeps);
+    for index in job.slices.clone() {
+        let slice = SliceView { data, walk, index: index as usize, task: None };
+        let keeps = keeps.split_off(..slice.steps().len()).unwrap_or_default();
+        let sums = sums.split_off_mut(..keeps.len().max(1) * side * LANES).expect("planned");
+        sum_slice(&slice, side, x, keeps, values, sums);
+    }
+}
+
 /// Leaves the sum of row `i` of a lane's cells in `sums[i · 32 + lane]`.
 ///
 /// With `keeps`, every step leaves its running sums, one step after another, and a lane starts anew after a step
-/// whose mask lacks it. `values` is scratch.
-pub fn sum<T: Scalar>(slice: &SliceView, side: usize, x: &[T], keeps: &[u32], values: &mut Vec<T>, sums: &mut [T]) {
+/// whose mask lacks it.
+fn sum_slice<T: Scalar>(slice: &SliceView, side: usize, x: &[T], keeps: &[u32], values: &mut Vec<T>, sums: &mut [T]) {
     let mut running = [[T::zero(); LANES]; 8];
     let running = &mut running[..side];
     values.resize(values.len().max(side * side * LANES), T::zero());

@@ -4,14 +4,15 @@ use std::sync::{Arc, Mutex};
 
 use itertools::Itertools;
 
+use super::job::{Call, Job, Target};
 use super::plain;
-use super::plan::{Job, Plan, Share, Source, Target, needs_picks};
+use super::plan::{Plan, Share};
 use super::pool::Pool;
 use super::rows::Rows;
-use super::simd::{Loop, Slice};
+use super::simd::Loop;
 use super::vector::Isa;
 use crate::graph::{LANES, Schedule, ScheduleKind};
-use crate::layout::{Fold, Layout, SliceView};
+use crate::layout::{Fold, Layout};
 use crate::matrix::Scalar;
 
 /// A layout that is ready to multiply.
@@ -68,51 +69,31 @@ impl<T: Scalar> Multiplier<T> {
     fn run(&self, share: &Share, scratch: &mut Scratch<T>, x: &[T], output: Output<T>) {
         let (data, side) = (&self.layout.data, self.layout.shape.cell);
         let Scratch { staged, values, sums, later } = scratch;
-        let (mut keeps, mut picks, mut rows) = (&share.keeps[..], &share.picks[..], &share.rows[..]);
-        let mut stages = share.stages.iter();
+        let (mut rest, mut last_stage) = (share.lists.work(), None);
         later.clear();
         output.prepare(share);
         for job in &share.jobs {
-            let walk = &self.plan.walks[job.walk as usize];
-            if job.source == Source::NextStage {
-                stage(x, stages.next().expect("planned"), side, staged);
+            if let Some(number) = job.stage.filter(|&number| last_stage.replace(number) != Some(number)) {
+                stage(x, &share.stages[number as usize], side, staged);
             }
-            let x = if job.source == Source::X { x } else { &staged[..] };
-            let lanes = if let Fold::Lanes { lanes, .. } = walk.fold { Some(lanes) } else { None };
-            let keeps = take(&mut keeps, if lanes.is_some() { 0 } else { job.steps.len() });
-            let count = keeps.len().max(1) * side * LANES;
+            let walk = &self.plan.walks[job.walk as usize];
+            let (work, count) = (rest.take(job, walk, side), job.sums(walk, side));
+            let call = Call { data, walk, job, work, x: if job.stage.is_some() { staged } else { x } };
             sums.resize(sums.len().max(count), T::zero());
             let sums = &mut sums[..count];
-
-            let slice = Slice { data, walk, job, x, keeps };
-            // SAFETY: the job and its walk come from one plan, and `multiply` has checked the length of x.
-            if !self.loops[job.walk as usize].as_ref().is_some_and(|simd| unsafe { simd.sum(&slice, values, sums) }) {
-                plain::sum(
-                    &SliceView { data, walk, index: job.slice as usize, task: None },
-                    side,
-                    x,
-                    keeps,
-                    values,
-                    sums,
-                );
+            // SAFETY: the call comes from one plan, and `multiply` has checked the length of x.
+            if !self.loops[job.walk as usize].as_ref().is_some_and(|simd| unsafe { simd.sum(&call, values, sums) }) {
+                plain::sum(&call, side, values, sums);
             }
-            if let Some(lanes @ 2..) = lanes {
+            if let Fold::Lanes { lanes: lanes @ 2.., .. } = walk.fold {
                 sums.as_chunks_mut().0.iter_mut().for_each(|sums| join_lanes(sums, lanes));
             }
-
-            let outputs = job.outputs as usize;
-            if needs_picks(walk, side) {
-                let sums = take(&mut picks, outputs).iter().map(|&pick| sums[pick as usize]);
-                output.deliver(job, sums, &mut rows, later);
-            } else {
-                output.deliver(job, sums[..outputs].iter().copied(), &mut rows, later);
+            match work.picks {
+                [] => output.deliver(job, work.rows, sums[..job.outputs as usize].iter().copied(), later),
+                picks => output.deliver(job, work.rows, picks.iter().map(|&pick| sums[pick as usize]), later),
             }
         }
     }
-}
-
-fn take<'a>(list: &mut &'a [u32], count: usize) -> &'a [u32] {
-    list.split_off(..count).expect("planned")
 }
 
 /// Copies the x of some columns of cells. What overhangs x is 0.
@@ -151,24 +132,24 @@ impl<T: Scalar> Output<'_, T> {
     }
 
     #[inline(always)]
-    fn deliver(self, job: &Job, sums: impl Iterator<Item = T>, rows: &mut &[u32], later: &mut Vec<T>) {
+    fn deliver(self, job: &Job, rows: &[u32], sums: impl Iterator<Item = T>, later: &mut Vec<T>) {
         let Self { alpha, beta, .. } = self;
         match job.target {
-            Target::Store if beta.is_zero() => self.write(job, sums, rows, |y, sum| *y = alpha * sum),
-            Target::Store => self.write(job, sums, rows, |y, sum| *y = alpha * sum + beta * *y),
-            Target::Add => self.write(job, sums, rows, |y, sum| *y += alpha * sum),
+            Target::Store if beta.is_zero() => self.write(job, rows, sums, |y, sum| *y = alpha * sum),
+            Target::Store => self.write(job, rows, sums, |y, sum| *y = alpha * sum + beta * *y),
+            Target::Add => self.write(job, rows, sums, |y, sum| *y += alpha * sum),
             Target::Later => later.extend(sums),
         }
     }
 
     #[inline(always)]
-    fn write(self, job: &Job, sums: impl Iterator<Item = T>, rows: &mut &[u32], put: impl Fn(&mut T, T)) {
-        let (y, outputs) = (*self.y, job.outputs as usize);
+    fn write(self, job: &Job, rows: &[u32], sums: impl Iterator<Item = T>, put: impl Fn(&mut T, T)) {
+        let y = *self.y;
         // SAFETY: the rows are this thread's.
-        let part = |first: u32, count: usize| unsafe { y.part(first as usize..first as usize + count) };
+        let part = |first: u32, count: u32| unsafe { y.part(first as usize..first as usize + count as usize) };
         match job.run {
-            Some(first) => part(first, outputs).iter_mut().zip(sums).for_each(|(y, sum)| put(y, sum)),
-            None => take(rows, outputs).iter().zip(sums).for_each(|(&row, sum)| put(&mut part(row, 1)[0], sum)),
+            Some(first) => part(first, job.outputs).iter_mut().zip(sums).for_each(|(y, sum)| put(y, sum)),
+            None => rows.iter().zip(sums).for_each(|(&row, sum)| put(&mut part(row, 1)[0], sum)),
         }
     }
 }

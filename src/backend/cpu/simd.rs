@@ -1,13 +1,13 @@
-//! Picks the SIMD loop for a slice. It gives what [`super::plain::sum`] gives.
+//! Picks the SIMD loop for a job. It gives what [`super::plain::sum`] gives.
 
 use std::array;
 
 use bytemuck::Pod;
 use pulp::Simd;
 
+use super::job::Call;
 use super::loops::{Cells, Entries};
 use super::operands::{Adjacent, Bytes, Coded, Constant, Values};
-use super::plan::Job;
 use super::vector::Isa;
 use crate::graph::LANES;
 use crate::layout::{Array, Cols, Data, Fold, Narrow, Vals, Walk};
@@ -29,15 +29,6 @@ enum Reader<T> {
     },
     /// Each slice's values are first decoded into scratch.
     Decoded,
-}
-
-/// What one call works on.
-pub struct Slice<'a, T> {
-    pub data: &'a Data,
-    pub walk: &'a Walk,
-    pub job: &'a Job,
-    pub x: &'a [T],
-    pub keeps: &'a [u32],
 }
 
 impl<T: Scalar> Loop<T> {
@@ -72,56 +63,57 @@ impl<T: Scalar> Loop<T> {
         (side == 1 || (cells_suit && holes_are_zero)).then_some(Self { isa, side, values })
     }
 
-    /// Sums a slice, or gives false. `scratch` is for values.
+    /// Sums a job, or gives false. `scratch` is for values.
     ///
     /// # Safety
     /// The job, its walk and the length of its x are those of one [`super::plan::Plan`].
     #[inline]
-    pub unsafe fn sum(&self, slice: &Slice<T>, scratch: &mut Vec<T>, sums: &mut [T]) -> bool {
-        if !slice.job.inside {
+    pub unsafe fn sum(&self, call: &Call<T>, scratch: &mut Vec<T>, sums: &mut [T]) -> bool {
+        if !call.job.inside {
             return false;
         }
         let out = sums.as_chunks_mut().0;
         match self.isa {
             #[cfg(target_arch = "x86_64")]
-            Isa::Avx512(simd) => self.choose_values(simd, slice, scratch, out),
+            Isa::Avx512(simd) => self.choose_values(simd, call, scratch, out),
             #[cfg(target_arch = "x86_64")]
-            Isa::Avx2(simd) => self.choose_values(simd, slice, scratch, out),
+            Isa::Avx2(simd) => self.choose_values(simd, call, scratch, out),
             #[cfg(target_arch = "aarch64")]
-            Isa::Neon(simd) => self.choose_values(simd, slice, scratch, out),
+            Isa::Neon(simd) => self.choose_values(simd, call, scratch, out),
             Isa::Plain => return false,
         }
         // A hole's 0 was multiplied, perhaps by an Inf that must not reach its row.
-        !(slice.walk.holes.is_some() && sums.iter().fold(false, |any, sum| any | sum.widen().is_nan()))
+        !(call.walk.holes.is_some() && sums.iter().fold(false, |any, sum| any | sum.widen().is_nan()))
     }
 
     #[inline]
-    fn choose_values<S: Simd>(&self, simd: S, slice: &Slice<T>, scratch: &mut Vec<T>, out: &mut [[T; LANES]]) {
+    fn choose_values<S: Simd>(&self, simd: S, call: &Call<T>, scratch: &mut Vec<T>, out: &mut [[T; LANES]]) {
         let per_step = self.side * self.side;
         let values = match self.values {
-            Reader::Plain(values) => slice.items(values, per_step),
-            Reader::Constant(value) => return entries(simd, slice, Constant(value), out),
+            Reader::Plain(values) => call.items(values, per_step),
+            Reader::Constant(value) => return entries(simd, call, Constant(value), out),
             Reader::Bytes { ref table, codes } => {
-                return entries(simd, slice, Bytes { table, codes: slice.items(codes, 1) }, out);
+                return entries(simd, call, Bytes { table, codes: call.items(codes, 1) }, out);
             }
             Reader::Decoded => {
-                let (steps, per_step) = (&slice.job.steps, per_step * LANES);
+                let (steps, per_step) = (&call.job.steps, per_step * LANES);
                 scratch.resize(scratch.len().max(steps.len() * per_step), T::zero());
                 let values = &mut scratch[..steps.len() * per_step];
-                slice.walk.vals.read(slice.data, steps.start as usize * per_step, values);
+                call.walk.vals.read(call.data, steps.start as usize * per_step, values);
                 values.as_chunks().0
             }
         };
-        match slice.code_bytes() {
-            _ if self.side == 1 => entries(simd, slice, values, out),
-            1 => simd.vectorize(Cells { job: slice.job, x: slice.coded::<u8>(self.side), values, out }),
-            2 => simd.vectorize(Cells { job: slice.job, x: slice.coded::<u16>(self.side), values, out }),
-            _ => simd.vectorize(Cells { job: slice.job, x: slice.coded::<u32>(self.side), values, out }),
+        let (work, side) = (&call.work, self.side);
+        match call.code_bytes() {
+            _ if side == 1 => entries(simd, call, values, out),
+            1 => simd.vectorize(Cells { work, side, cols: call.coded::<u8>(), values, out }),
+            2 => simd.vectorize(Cells { work, side, cols: call.coded::<u16>(), values, out }),
+            _ => simd.vectorize(Cells { work, side, cols: call.coded::<u32>(), values, out }),
         }
     }
 }
 
-impl<'a, T: Scalar> Slice<'a, T> {
+impl<'a, T: Scalar> Call<'a, T> {
     /// Its part of an array that has `per_step` items for each step.
     #[inline(always)]
     fn items<I: Pod>(&self, array: Array, per_step: usize) -> &'a [I] {
@@ -135,27 +127,26 @@ impl<'a, T: Scalar> Slice<'a, T> {
     }
 
     #[inline(always)]
-    fn coded<C: Pod>(&self, stride: usize) -> Coded<'a, T, C> {
+    fn coded<C: Pod>(&self) -> Coded<'a, T, C> {
         let (codes, bases) = match self.walk.cols {
             Cols::Offsets { codes, .. } => (codes.array, &[][..]),
             Cols::Stepped { bases, codes } => (codes, self.items(bases, 1)),
             Cols::Adjacent { .. } => unreachable!("adjacent columns have no codes"),
         };
-        let x = self.x.get(self.job.base as usize * stride..).unwrap_or_default();
-        Coded { x, codes: self.items(codes, 1), bases, stride }
+        Coded { x: self.x, codes: self.items(codes, 1), bases }
     }
 }
 
 #[inline(always)]
-fn entries<S: Simd, T: Scalar>(simd: S, slice: &Slice<T>, values: impl Values<T>, out: &mut [[T; LANES]]) {
-    let &Slice { job, keeps, .. } = slice;
-    match (&slice.walk.cols, slice.code_bytes()) {
+fn entries<S: Simd, T: Scalar>(simd: S, call: &Call<T>, values: impl Values<T>, out: &mut [[T; LANES]]) {
+    let work = &call.work;
+    match (&call.walk.cols, call.code_bytes()) {
         (&Cols::Adjacent { heads }, _) => {
-            let x = Adjacent { x: slice.x, heads: slice.items(heads, 1) };
-            simd.vectorize(Entries { job, keeps, x, values, out });
+            let x = Adjacent { x: call.x, heads: call.items(heads, 1) };
+            simd.vectorize(Entries { work, x, values, out });
         }
-        (_, 1) => simd.vectorize(Entries { job, keeps, x: slice.coded::<u8>(1), values, out }),
-        (_, 2) => simd.vectorize(Entries { job, keeps, x: slice.coded::<u16>(1), values, out }),
-        _ => simd.vectorize(Entries { job, keeps, x: slice.coded::<u32>(1), values, out }),
+        (_, 1) => simd.vectorize(Entries { work, x: call.coded::<u8>(), values, out }),
+        (_, 2) => simd.vectorize(Entries { work, x: call.coded::<u16>(), values, out }),
+        _ => simd.vectorize(Entries { work, x: call.coded::<u32>(), values, out }),
     }
 }

@@ -131,7 +131,7 @@ impl<S: Simd, T: Scalar> Vectors<S, T> {
 
 /// Register `v` of some plain data. bytemuck's casts of slices would leave checks of alignment in the loops.
 #[inline(always)]
-fn read<R: Pod, D: Pod>(data: &[D], v: usize) -> R {
+pub fn read<R: Pod, D: Pod>(data: &[D], v: usize) -> R {
     assert!(v < size_of_val(data) / size_of::<R>());
     // SAFETY: the register lies inside the data, and any bits are a register.
     unsafe { data.as_ptr().cast::<R>().add(v).read_unaligned() }
