@@ -38,16 +38,17 @@ template <u32 COUNT, class First, class Writers> struct Slots {
     sum = {};
 #pragma unroll 1
     for (u32 k = lane() % LANES; k < writers; k += BATCH * LANES) {
-      Word seen[BATCH * Vec::WORDS];
-      auto each = [&](auto visit) {
+      Word seen[BATCH][Vec::WORDS];
 #pragma unroll
-        for (int i = 0; i < BATCH * Vec::WORDS; i++) {
-          u32 writer = k + i / Vec::WORDS * LANES;
-          if (writer < writers) visit(i, word(a, first + writer, i % Vec::WORDS));
-        }
-      };
-      each([&](int i, volatile Word* word) { seen[i] = *word; });
-      each([&](int i, volatile Word* word) { sum.word(i % Vec::WORDS) += take(word, seen[i]); });
+      for (int i = 0; i < BATCH * Vec::WORDS; i++) {
+        int b = i / Vec::WORDS, w = i % Vec::WORDS;
+        if (k + b * LANES < writers) seen[b][w] = *word(a, first + k + b * LANES, w);
+      }
+#pragma unroll
+      for (int i = 0; i < BATCH * Vec::WORDS; i++) {
+        int b = i / Vec::WORDS, w = i % Vec::WORDS;
+        if (k + b * LANES < writers) sum.word(w) += take(word(a, first + k + b * LANES, w), seen[b][w]);
+      }
     }
     sum = total<LANES>(sum, group<LANES>());
     return true;
