@@ -34,6 +34,7 @@ template <u32 LONGEST, class Starts, class Cols, class Vals, class Holes, class 
       if (u == 0 || u < left) load(a, first + u, slots[u]);
     }
 
+    end_phase();
     Vec x[STEPS] = {};
     Scalar values[STEPS][PLACES];
     typename Fold::Turn turns[STEPS];
@@ -44,6 +45,7 @@ template <u32 LONGEST, class Starts, class Cols, class Vals, class Holes, class 
       for (int p = 0; p < PLACES; p++) values[u][p] = Vals::value(a, slots[u].codes[p]);
       turns[u] = fold.decode(a, slots[u].mark);
     }
+    end_phase();
 
 #pragma unroll
     for (u32 u = 0; u < STEPS; u++) {
@@ -53,6 +55,11 @@ template <u32 LONGEST, class Starts, class Cols, class Vals, class Holes, class 
         if (Holes::has(slots[u].mask, p)) fold.sum.at[p / CELL] += values[u][p] * x[u].at[p % CELL];
       if (u == 0 || u < left) fold.add(a, turns[u]);
     }
+  }
+
+  // Left alone, the assembler saves registers by asking for a value only once its column has arrived.
+  static INLINE void end_phase() {
+    if constexpr (PHASED) __syncwarp();
   }
 
   static INLINE void load(const Args& a, u64 step, Slot& slot) {

@@ -55,6 +55,7 @@ struct Source<'a> {
     block: u32,
     unroll: u32,
     resident: Option<u32>,
+    phased: bool,
     stream: bool,
     /// Where the partial sums, and each procedure's staged x, start in shared memory.
     sums_at: usize,
@@ -101,6 +102,7 @@ pub fn emit(shape: &Shape, schedule: &Schedule) -> Program {
         block: schedule.block,
         unroll: schedule.unroll,
         resident: schedule.resident,
+        phased: schedule.phased,
         stream: schedule.load == Load::Stream,
         sums_at,
         staged_at,

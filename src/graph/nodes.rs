@@ -192,6 +192,8 @@ pub struct Schedule {
     pub unroll: u32,
     /// Blocks that must fit one multiprocessor together, which caps the registers of a thread.
     pub resident: Option<u32>,
+    /// Keeps the compiler from mixing the phases of a round, which costs registers and hides more latency.
+    pub phased: bool,
     pub load: Load,
     pub join: Join,
     pub tiles: TileOrder,
@@ -242,6 +244,7 @@ impl Default for Schedule {
             block: 256,
             unroll: 4,
             resident: None,
+            phased: false,
             load: Load::default(),
             join: Join::default(),
             tiles: TileOrder::default(),

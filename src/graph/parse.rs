@@ -127,6 +127,7 @@ fn knobs(kind: ScheduleKind, node: &mut Node) -> Parsed<Schedule> {
         block: node.optional("block")?.unwrap_or(default.block),
         unroll: node.optional("unroll")?.unwrap_or(default.unroll),
         resident: node.optional("resident")?,
+        phased: node.flag("phased"),
         load: node.choice("load", LOADS)?,
         join: node.choice("join", JOINS)?,
         tiles: node.choice("tiles", TILE_ORDERS)?,

@@ -192,6 +192,7 @@ impl Display for Schedule {
             knob("grid", grid),
             flag("staggered", staggered),
             knob("resident", self.resident),
+            flag("phased", self.phased),
             choice("load", LOADS, self.load),
             choice("join", JOINS, self.join),
             choice("tiles", TILE_ORDERS, self.tiles),

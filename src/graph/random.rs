@@ -132,6 +132,7 @@ impl Dice {
             kind: self.pick(&[ScheduleKind::Streams, fused(None), fused(Some(grid)), queue]),
             block: self.pick(&[32, 64, 64, 96, 128, 256]),
             unroll: self.pick(&[1, 2, 3, 4, 8]),
+            phased: self.pick(&[false, true]),
             resident: self.maybe(0.2, |dice| dice.pick(&[1, 2, 4])),
             load: self.pick(&[Load::Cached, Load::Stream]),
             join: self.pick(&[Join::Slots, Join::Atomics]),
