@@ -1,4 +1,23 @@
 //! An autotuner for the sparse matrix-vector product y = A·x.
+//!
+//! An [`Operator`] tunes a `sprs` matrix, or takes a saved [`Plan`], and multiplies by it: on the first NVIDIA GPU,
+//! or else on the CPU.
+//!
+//! ```
+//! use spmv_tune::{Op, Operator, Options};
+//!
+//! let a = sprs::CsMat::new((2, 3), vec![0, 2, 3], vec![0, 2, 1], vec![1.0, 2.0, 3.0]);
+//! let options = Options::default().budget(std::time::Duration::from_millis(100));
+//! let mut a = Operator::new(a.view(), &options)?;
+//!
+//! let mut y = [0.0; 2];
+//! a.apply(Op::Plain, 1.0, &[1.0, 10.0, 100.0], 0.0, &mut y)?;
+//! assert_eq!(y, [201.0, 30.0]);
+//! # Ok::<(), spmv_tune::Error>(())
+//! ```
+//!
+//! [`Operator::enqueue`] takes device vectors and a stream instead. The feature `cust` adds the same for that crate's
+//! types.
 #![allow(dead_code, unused_imports)] // until the command line joins the modules
 
 mod backend;
@@ -12,6 +31,7 @@ pub mod fuzzing;
 mod graph;
 mod json;
 mod layout;
+mod library;
 mod matrix;
 mod measure;
 mod plan;
@@ -22,5 +42,7 @@ mod search;
 mod testing;
 mod tune;
 
+pub use backend::DeviceChoice;
 #[doc(hidden)]
 pub use cli::command_line;
+pub use library::{DeviceVector, Error, Number, Op, Operator, Options, Plan};

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::cpu::{self, Cpu};
-use super::cuda::{Binary, Cuda, Gpu};
+use super::cuda::{self, Binary, Cuda, Gpu};
 use super::{Backend, Device, DeviceChoice, DeviceError};
 use crate::codegen::emit;
 use crate::graph::Schedule;
@@ -57,6 +57,19 @@ impl Machine {
             None => Ok(Box::new(Cpu::new(&self.device, matrix)?)),
         }
     }
+
+    pub fn resident<T: Scalar>(&self, compiled: &Compiled) -> Result<Resident<T>, DeviceError> {
+        match &self.gpu {
+            Some(gpu) => cuda::Resident::new(gpu, compiled).map(Box::new).map(Resident::Cuda),
+            None => cpu::Resident::new(&self.device, compiled).map(Box::new).map(Resident::Cpu),
+        }
+    }
+}
+
+/// A packed matrix that needs no [`Backend`]: it multiplies a caller's own vectors.
+pub enum Resident<T> {
+    Cuda(Box<cuda::Resident<T>>),
+    Cpu(Box<cpu::Resident<T>>),
 }
 
 /// Keeps compiled kernels between runs. A key covers the source, the architecture and the compiler's version.

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 pub use device::{Device, DeviceChoice, DeviceKind};
 pub use error::DeviceError;
-pub use machine::{Compiled, Compiler, KernelCache, Machine};
+pub use machine::{Compiled, Compiler, KernelCache, Machine, Resident};
 
 use crate::matrix::Scalar;
 

@@ -60,12 +60,12 @@ pub const GRAPHS: [(&str, Numbers); 30] = [
          > dictionary} > queue(grid=4,tiles=morton,join=atomics)",
         Few,
     ),
+    ("input > compress > block-nnz(100000) > stage-x(9000) > thread-nnz(8,strided) > cols16 > fused(block=512)", Few),
     (
         "input > col-div(hot=64,stripes=2) {0: compress > block-nnz(2000) > stage-x(64) > warp-rows(16) > cols8, \
          1: compress > thread-nnz(4,strided)} > streams",
         Few,
     ),
-    ("input > compress > block-nnz(100000) > stage-x(7000) > thread-nnz(8,strided) > cols16 > fused(block=512)", Few),
     // Cells.
     ("input > dense(3) > compress > warp-rows(8) > cols16 > fused(unroll=2)", Few),
     ("input > dense(2) > compress > thread-nnz(2,strided) > dictionary > fused(join=atomics,unroll=2)", Few),

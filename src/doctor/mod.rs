@@ -7,5 +7,5 @@ mod survey;
 #[cfg(test)]
 mod tests;
 
-pub use check::{Case, Outcome, cases, run};
+pub use check::{Outcome, cases, run};
 pub use survey::survey;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use itertools::Itertools;
 
-use super::check::build;
+use super::check::{Case, build};
 use super::*;
 use crate::layout::{Cols, Fold, Narrow, Procedure, Route, Shape, Vals};
 
@@ -59,7 +59,10 @@ fn the_layouts_use_every_codec_and_reduction() {
     let all = "offsets2 offsets4 stepped adjacent plain constant dictionary1 dictionary2 I8 I16 F32 holes staged lanes1 \
         lanes2 lanes4 lanes8 lanes16 lanes32 scan-false scan-true scatter Store Add Shared(0) Slot(0) Drop";
     let layout = |case: &Case| build(case.graph.as_ref().unwrap(), &case.matrix.matrix::<f64>(case.numbers)).unwrap();
-    let used: BTreeSet<_> = cases(true).iter().flat_map(|case| forms(&layout(case).shape)).collect();
+    let forms = cases(true).iter().map(|case| forms(&layout(case).shape)).collect_vec();
+    let adjacent = forms.iter().filter(|forms| forms.contains(&"adjacent".into()));
+    assert_eq!(adjacent.count(), 2, "both `diagonals` and `bitmap` must take some slice");
+    let used: BTreeSet<_> = forms.concat().into_iter().collect();
     assert_eq!(all.split_whitespace().filter(|form| !used.contains(*form)).collect_vec(), [""; 0]);
     assert_eq!(cases(true).iter().map(|case| case.scalar).unique().count(), 4);
 }

@@ -14,7 +14,7 @@ use crate::backend::{Backend, CacheMode, DeviceError, Product};
 use crate::matrix::{Matrix, Scalar};
 
 /// A race must only order the candidates.
-const RACE: Rule = Rule { least: 3, most: 9, precision: 0.005, patience_us: 3e3 };
+const RACE: Rule = Rule { least: 5, most: 11, precision: 0.005, patience_us: 3e3 };
 /// The final figures are reported, and compared between runs.
 const FINAL: Rule = Rule { least: 12, most: 60, precision: 0.001, patience_us: 60e3 };
 /// How long a batch should last, so that the gap between two batches does not count.

@@ -3,6 +3,7 @@
 mod cache;
 mod graphs;
 mod inspect;
+mod products;
 mod recovery;
 mod tune;
 

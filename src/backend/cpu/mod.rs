@@ -10,6 +10,7 @@ mod plain;
 mod plan;
 mod pool;
 mod product;
+mod resident;
 mod rows;
 mod simd;
 #[cfg(test)]
@@ -21,6 +22,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 pub use self::host::device;
+pub use self::resident::Resident;
 use self::{csr::ThreadedCsr, host::Sweep, mkl::Mkl, pool::Pool, product::Multiplier, vector::Isa};
 use super::{Backend, CacheMode, Compiled, Device, DeviceError, Kernel, Product};
 use crate::matrix::{Matrix, Scalar};

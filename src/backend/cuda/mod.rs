@@ -9,6 +9,7 @@ mod memory;
 mod module;
 mod nvrtc;
 mod replay;
+mod resident;
 mod stream;
 #[cfg(test)]
 mod tests;
@@ -26,6 +27,7 @@ pub use driver::Driver;
 pub use libraries::install_command;
 pub use nvrtc::Nvrtc;
 pub use replay::Binary;
+pub use resident::Resident;
 
 use super::{Device, DeviceError, DeviceKind, KernelCache};
 use crate::codegen::Program;

@@ -1,0 +1,253 @@
+"""Checks on a GPU that exported kernels are right and as fast as when they were tuned, and runs every example.
+
+    cargo build --release --features cust --bins --examples
+    python3 benches/exports.py target/release
+
+It needs nvcc, CMake, CuPy, SciPy and PyTorch. It goes on past a failure, and then exits with 1.
+"""
+
+import argparse
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import time
+import traceback
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import cupy
+import numpy as np
+import scipy.sparse as sp
+
+ROOT = Path(__file__).resolve().parent.parent
+TOLERANCE = 0.05
+RNG = np.random.default_rng(0)
+
+Matrix = Any
+
+
+def grid(side: int) -> Matrix:
+    """The 7-point Laplacian on a cube."""
+    line = sp.diags([-1.0, 2.0, -1.0], [-1, 0, 1], shape=(side, side))
+    return sp.kronsum(sp.kronsum(line, line), line, format="csr")
+
+
+def scattered(rows: int, cols: int, entries: int, skew: float = 1) -> Matrix:
+    """Random entries. With a skew above 1, the first rows and columns get far more of them."""
+    at = [(size * RNG.random(entries) ** skew).astype(np.int64) for size in (rows, cols)]
+    return sp.csr_matrix((np.ones(entries), at), shape=(rows, cols))
+
+
+def filled(a: Matrix, values: Callable[[int], Any] = RNG.standard_normal) -> Matrix:
+    a = sp.csr_matrix(a)
+    return sp.csr_matrix((values(a.nnz), a.indices, a.indptr), shape=a.shape)
+
+
+def complex_values(count: int) -> Matrix:
+    return RNG.standard_normal(count) + 1j * RNG.standard_normal(count)
+
+
+# Between them, every kind of storage and schedule.
+TIMED: dict[str, tuple[Callable[[], Matrix], str]] = {
+    "stencil": (lambda: grid(64), "input > compress > diagonals(fill=50) > dictionary > fused"),
+    "cells": (
+        lambda: filled(sp.kron(grid(32), np.ones((3, 3)))),
+        "input > dense(3) > compress > cols16 > even-steps > fused(grid=512,unroll=2)",
+    ),
+    "skewed": (
+        lambda: filled(scattered(200_000, 200_000, 2_000_000, skew=3), np.ones),
+        "input > row-div(lowest=32,highest=1024,rate=32) {0: compress > thread-nnz(4,strided) > constant,"
+        " 1: compress > warp-rows(1) > constant, 2: compress > warp-cols(512) > constant} > streams(join=atomics)",
+    ),
+    "dense": (
+        lambda: filled(scattered(2000, 2000, 3_000_000), lambda count: RNG.integers(1, 99, count).astype(float)),
+        "input > compress > warp-rows(1) > bitmap(fill=30) > narrow > queue(grid=264)",
+    ),
+    "wide": (
+        lambda: filled(scattered(4000, 64_000, 2_000_000), complex_values),
+        "input > col-div(width=4000) {0: compress > block-nnz(16000) > stage-x(4000) > warp-rows(4) > cols16}"
+        " > fused(block=512,tiles=morton)",
+    ),
+    "bands": (
+        lambda: filled(scattered(100_000, 100_000, 2_000_000)),
+        "input > compress > block-nnz(8000) > col-order(1024) > thread-nnz(4,strided) > cols8 > fused(load=stream)",
+    ),
+}
+
+
+def run(*command: object, **environment: object) -> str:
+    """The output of a command that must succeed."""
+    variables = os.environ | {name: str(value) for name, value in environment.items()}
+    done = subprocess.run([str(word) for word in command], capture_output=True, text=True, env=variables, timeout=150)
+    if done.returncode:
+        raise RuntimeError(f"{' '.join(map(str, command))}\n{done.stdout[-1000:]}{done.stderr[-1500:]}")
+    return done.stdout.strip()
+
+
+def require(holds: object, what: str) -> None:
+    if not holds:
+        raise RuntimeError(what)
+
+
+def load(folder: Path, file: str) -> dict[str, Any]:
+    """The names of one of an export's Python files."""
+    names: dict[str, Any] = {"__file__": str(folder / file), "__name__": folder.name}
+    exec(compile((folder / file).read_text("utf-8"), file, "exec"), names)
+    return names
+
+
+class Checks:
+    def __init__(self, binaries: Path, work: Path) -> None:
+        self.binaries, self.work, self.tool = binaries, work, binaries / "spmv-tune"
+
+    def save(self, name: str, a: Matrix) -> Path:
+        sp.save_npz(self.work / f"{name}.npz", a, compressed=False)
+        return self.work / f"{name}.npz"
+
+    def export(self, name: str, matrix: Path, *options: object) -> Path:
+        run(self.tool, "export", matrix, "--out", self.work / name, *options)
+        return self.work / name
+
+    def tune(self, name: str, matrix: Path, *options: object) -> Path:
+        plan = self.work / f"{name}.json"
+        run(self.tool, "tune", matrix, "--device", "cuda", "--budget", "1s", "--no-cache", "--plan", plan, *options)
+        return plan
+
+    def build(self, name: str) -> str:
+        """Exports one of the timed matrices, or the examples' own, and compiles it with nvcc."""
+        if name in TIMED:
+            source = [self.export(name, self.work / f"{name}.npz", "--graph", TIMED[name][1])]
+        else:
+            stencil = ROOT / "matrices/stencil.mtx"
+            folder = self.export(name, stencil, "--plan", self.tune(name, stencil))
+            source = [ROOT / "examples/cpp", Path(f"-DEXPORT={folder}")]
+        run("cmake", "-S", *source, "-B", self.work / name / "build")
+        run("cmake", "--build", self.work / name / "build", "-j")
+        return "built"
+
+    def same_speed(self, name: str) -> str:
+        folder, options = self.work / name, ("--device", "cuda", "--graph", TIMED[name][1], "--json", "-")
+        tuned = json.loads(run(self.tool, "bench", self.work / f"{name}.npz", *options))["best"]["time_us"]
+        figures, close = [f"bench {tuned:.2f} us"], True
+        for way, command in [
+            ("nvcc", (folder / "build/spmv_check", folder)),
+            ("Python", (sys.executable, folder / "check.py")),
+        ]:
+            try:
+                us = float(re.findall(r"([\d.]+) us", run(*command))[0])
+                figures.append(f"{way} {us:.2f} ({us / tuned - 1:+.1%})")
+                close &= us <= (1 + TOLERANCE) * tuned
+            except (OSError, RuntimeError) as error:
+                figures.append(f"{way}: {error}")
+                close = False
+        require(close, ", ".join(figures))
+        return ", ".join(figures)
+
+    def lsmr(self) -> str:
+        matrix = self.save("tall", filled(scattered(30_000, 5000, 300_000)))
+        plans = ("--plan", self.tune("tall", matrix), "--adjoint-plan", self.tune("tall-t", matrix, "--transpose"))
+        return run(sys.executable, ROOT / "examples/lsmr.py", PYTHONPATH=self.export("tall", matrix, *plans))
+
+    def updates(self, name: str, a: Matrix) -> str:
+        """New values from a CSR whose rows are shuffled reach A and its adjoint. Also what an update costs."""
+        graph = "input > sort(window=4096) > compress > cols16 > fused(load=stream)"
+        options = ("--graph", graph, "--adjoint-graph", graph, "--values", "random")
+        folder = self.export(name, self.save(name, a), *options)
+        operator, time_us = load(folder, "spmv.py")["Operator"](), load(folder, "check.py")["time_us"]
+        rows = cupy.asarray(np.repeat(np.arange(a.shape[0]), np.diff(a.indptr)))
+        columns = a.indices[cupy.argsort(rows + 0.5 * cupy.asarray(RNG.random(a.nnz))).get()]
+        new = sp.csr_matrix((a.data[::-1].copy(), columns, a.indptr), shape=a.shape)
+        values = cupy.asarray(new.data)
+        operator.set_pattern(new.indptr, new.indices)
+        operator.update(values)
+        for product, want in ((operator.matvec, new), (operator.rmatvec, new.conj(copy=True).T)):
+            x = RNG.standard_normal(want.shape[1]).astype(a.dtype)
+            require(np.allclose(product(cupy.asarray(x)).get(), want @ x, rtol=0, atol=1e-11), "wrong y")
+        try:
+            operator.set_pattern(new.indptr, np.roll(new.indices, 1))
+        except ValueError:
+            x, y = cupy.ones(a.shape[1], a.dtype), cupy.empty(a.shape[0], a.dtype)
+            update, product = time_us(lambda: operator.update(values)), time_us(lambda: operator.apply(x, y))
+            return f"{a.nnz} entries: an update of A and its adjoint {update:.1f} us, a product {product:.1f} us"
+        raise RuntimeError("another pattern was accepted")
+
+    def deterministic(self) -> str:
+        matrix = self.save("uneven", filled(scattered(100_000, 100_000, 1_000_000, skew=4)))
+        folder = self.export("uneven", matrix, "--plan", self.tune("uneven", matrix, "--deterministic"))
+        operator, x = load(folder, "spmv.py")["Operator"](), cupy.asarray(RNG.standard_normal(100_000))
+        results = {operator.matvec(x).get().tobytes() for _ in range(100)}
+        require(len(results) == 1, f"{len(results)} different results")
+        return "100 runs identical"
+
+    def torch(self) -> str:
+        """Tensors, on PyTorch's default stream and then in its own CUDA graph, through a schedule with side streams."""
+        import torch
+
+        a, operator = sp.load_npz(self.work / "skewed.npz"), load(self.work / "skewed", "spmv.py")["Operator"]()
+        x, y = (torch.ones(size, dtype=torch.float64, device="cuda") for size in a.shape[::-1])
+        operator.apply(x, y)
+        graph = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(graph):
+            operator.apply(x, y, alpha=2, beta=1)
+        graph.replay()
+        require(np.array_equal(y.cpu().numpy(), 3 * (a @ np.ones(a.shape[1]))), "wrong y")
+        return "right"
+
+
+def attempt(title: str, check: Callable[[], str]) -> bool:
+    start = time.monotonic()
+    try:
+        passed, outcome = True, check().replace("\n", "; ")
+    except RuntimeError as error:
+        passed, outcome = False, str(error)
+    except Exception:
+        passed, outcome = False, traceback.format_exc(limit=-3)
+    print(f"{'ok' if passed else 'FAILED':6} {time.monotonic() - start:4.0f} s  {title}: {outcome}", flush=True)
+    return passed
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("binaries", type=Path, help="the folder with spmv-tune, examples/cg and examples/cg_cust")
+    parser.add_argument("--only", default="", help="a regular expression: run the checks whose titles match")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        checks = Checks(arguments.binaries.resolve(), Path(folder))
+        work, examples = checks.work, checks.binaries / "examples"
+        for name, (make, _) in TIMED.items():
+            checks.save(name, make())
+        builds: dict[str, Callable[[], str]] = {f"build {name}": partial(checks.build, name) for name in [*TIMED, "cg"]}
+        untimed: dict[str, Callable[[], str]] = {
+            "cg in Rust": partial(run, examples / "cg"),
+            "cg in Rust with cust": partial(run, examples / "cg_cust"),
+            "lsmr in Python": checks.lsmr,
+            "deterministic": checks.deterministic,
+        }
+        in_turn: dict[str, Callable[[], str]] = {
+            **{f"speed {name}": partial(checks.same_speed, name) for name in TIMED},
+            "cg in C++": partial(run, work / "cg/build/cg", work / "cg/matrix.bin"),
+            "cg in Python": partial(run, sys.executable, ROOT / "examples/cg.py", PYTHONPATH=work / "cg"),
+            "updates, complex": lambda: checks.updates("small", filled(scattered(900, 700, 9000), complex_values)),
+            "updates, large": lambda: checks.updates("large", filled(grid(128))),
+            "PyTorch": checks.torch,
+        }
+
+        def chosen(steps: dict[str, Callable[[], str]]) -> dict[str, Callable[[], str]]:
+            return {title: step for title, step in steps.items() if re.search(arguments.only, title)}
+
+        together = builds | chosen(untimed)
+        with ThreadPoolExecutor(len(together)) as pool:
+            results = list(pool.map(attempt, together, together.values()))
+        results += [attempt(title, step) for title, step in chosen(in_turn).items()]
+    print(f"{sum(results)} of {len(results)} passed")
+    raise SystemExit(0 if all(results) else 1)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,116 @@
+//! Products and updates on a caller's own device buffers and streams.
+
+use std::ffi::c_void;
+use std::ops::Range;
+
+use super::{Error, Number, Op, Operator, ordered};
+use crate::backend::{Resident, cuda};
+
+/// A vector in a GPU's memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct DeviceVector {
+    address: u64,
+    len: usize,
+}
+
+impl DeviceVector {
+    /// The `len` numbers that start at a `CUdeviceptr`.
+    pub fn new(address: u64, len: usize) -> Self {
+        Self { address, len }
+    }
+
+    /// Its bytes, if they lie as a kernel needs them to.
+    fn bytes<T>(self) -> Result<Range<u64>, Error> {
+        let size = size_of::<T>() as u64;
+        if self.len > 0 && (self.address == 0 || !self.address.is_multiple_of(size)) {
+            return Err(Error::Input(format!("the address {:#x} is null or not a multiple of {size}", self.address)));
+        }
+        Ok(self.address..self.address.saturating_add(self.len as u64 * size))
+    }
+}
+
+fn on_gpu<T>(resident: &mut Resident<T>) -> Result<&mut cuda::Resident<T>, Error> {
+    match resident {
+        Resident::Cuda(resident) => Ok(resident),
+        Resident::Cpu(_) => Err(Error::Unsupported("the operator is on the CPU, and takes no device vectors".into())),
+    }
+}
+
+impl<T: Number> Operator<T> {
+    /// Enqueues y = α·A·x + β·y on a `CUstream` or `cudaStream_t`. When β is 0, y is not read.
+    ///
+    /// It neither allocates nor waits, so a CUDA graph can capture it.
+    ///
+    /// # Safety
+    /// The stream and the vectors belong to the primary context of the operator's GPU, which is the one that the CUDA
+    /// runtime, cudarc and `cust` use. They live until the product has run, and nothing else touches y or writes x
+    /// meanwhile. No other work of this operator runs at the same time: it has one scratch buffer.
+    pub unsafe fn enqueue(
+        &mut self,
+        op: Op,
+        alpha: T,
+        x: DeviceVector,
+        beta: T,
+        y: DeviceVector,
+        stream: *mut c_void,
+    ) -> Result<(), Error> {
+        let resident = self.resident(op, x.len, y.len)?;
+        let (x, y) = (x.bytes::<T>()?, y.bytes::<T>()?);
+        if x.start.max(y.start) < x.end.min(y.end) {
+            return Err(Error::Input("x and y overlap".into()));
+        }
+        // SAFETY: the lengths were checked, and the caller promises the rest.
+        unsafe { on_gpu(resident)?.enqueue(stream, alpha, x.start, beta, y.start) }.map_err(Error::device)
+    }
+
+    /// Enqueues an [`update`](Self::update) from values on the device. A CUDA graph can capture it.
+    ///
+    /// # Safety
+    /// As for [`enqueue`](Self::enqueue).
+    pub unsafe fn enqueue_update(&mut self, values: DeviceVector, stream: *mut c_void) -> Result<(), Error> {
+        ordered(&mut self.updates, values.len)?;
+        let values = values.bytes::<T>()?.start;
+        // SAFETY: the length was checked, and the caller promises the rest.
+        self.sides.iter_mut().try_for_each(|side| unsafe {
+            on_gpu(&mut side.resident)?.enqueue_update(stream, values).map_err(Error::device)
+        })
+    }
+}
+
+#[cfg(feature = "cust")]
+mod with_cust {
+    use cust::memory::{DeviceCopy, DeviceSlice};
+    use cust::stream::Stream;
+
+    use super::*;
+
+    fn vector<T: DeviceCopy>(slice: &DeviceSlice<T>) -> DeviceVector {
+        DeviceVector::new(slice.as_device_ptr().as_raw(), slice.len())
+    }
+
+    impl<T: Number + DeviceCopy> Operator<T> {
+        /// [`enqueue`](Self::enqueue) for `cust`'s buffers and streams.
+        ///
+        /// # Safety
+        /// As for [`enqueue`](Self::enqueue): like any launch, the product outlasts the borrows.
+        pub unsafe fn enqueue_cust(
+            &mut self,
+            op: Op,
+            alpha: T,
+            x: &DeviceSlice<T>,
+            beta: T,
+            y: &mut DeviceSlice<T>,
+            stream: &Stream,
+        ) -> Result<(), Error> {
+            unsafe { self.enqueue(op, alpha, vector(x), beta, vector(y), stream.as_inner().cast()) }
+        }
+
+        /// [`enqueue_update`](Self::enqueue_update) for `cust`'s buffers and streams.
+        ///
+        /// # Safety
+        /// As for [`enqueue`](Self::enqueue).
+        pub unsafe fn enqueue_update_cust(&mut self, values: &DeviceSlice<T>, stream: &Stream) -> Result<(), Error> {
+            unsafe { self.enqueue_update(vector(values), stream.as_inner().cast()) }
+        }
+    }
+}
