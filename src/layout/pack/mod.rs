@@ -71,7 +71,7 @@ impl<T: Scalar> Packer<'_, T> {
             tasks: part.tasks.len(),
             shares: shares.collect(),
             stage: block.stage_x.map(|_| stage(&part.tasks, data)).transpose()?,
-            sums: sums(&part.tasks, block.col_order.is_some(), data)?,
+            sums: sums(&part.tasks, part.is_scattered(), data)?,
         })])
     }
 
@@ -105,7 +105,7 @@ impl<T: Scalar> Packer<'_, T> {
         let cols = cols::encode(slices, &mut streams)?;
         let vals = self.values.encode(storage.vals, slices, &mut streams, name)?;
         let holes = self.values.holes(slices, &mut streams)?;
-        let fold = folds::encode(slices, part.block.is_some_and(|block| block.col_order.is_some()), &mut streams)?;
+        let fold = folds::encode(slices, part.is_scattered(), &mut streams)?;
         streams.write(slices);
 
         let slots = starts[slices.len()] as usize * LANES;

@@ -51,6 +51,13 @@ pub(super) struct Part<'a> {
     pub tasks: Vec<Task<'a>>,
 }
 
+impl Part<'_> {
+    /// Whether it is under `col-order`, so that all its entries add to sums in shared memory.
+    pub fn is_scattered(&self) -> bool {
+        self.block.is_some_and(|block| block.col_order.is_some())
+    }
+}
+
 #[derive(Debug)]
 pub(super) struct Task<'a> {
     pub entries: Arc<Entries<'a>>,
@@ -125,16 +132,16 @@ fn tasks<'a>(graph: &Graph, node: &'a Compressed, mut piece: Piece<'a>) -> Vec<T
         Some(block) => blocks::cut(&piece, block),
         None => vec![(piece, Vec::new())],
     };
-    let task = |(Piece { entries, runs }, staged): (Piece<'a>, Vec<u32>)| {
-        let rows = || runs.iter().filter(|run| !run.is_padding()).map(|run| run.row);
-        let scattered = node.block.and_then(|block| block.col_order).map(|_| rows().collect());
-        let corner = (rows().min().unwrap_or(0), staged.first().copied().unwrap_or_else(|| entries.span(&runs).start));
+    let task = |(Piece { entries, mut runs }, staged): (Piece<'a>, Vec<u32>)| {
+        let top = runs.iter().map(|run| run.row).min().unwrap_or(0);
+        let corner = (top, staged.first().copied().unwrap_or_else(|| entries.span(&runs).start));
+        let scattered = node.block.and_then(|block| block.col_order).map(|_| route::number_sums(&mut runs));
         let frame = if staged.is_empty() { frame.clone() } else { 0..staged.len() as u32 };
         let slicer = Slicer { entries: &entries, block: node.block, warps: graph.schedule.warps() };
         let batches = slicer.body(&node.body, runs, Vec::new());
         let mut task = Task { entries, frame, staged, batches, merges: Vec::new(), corner };
-        if let Some(rows) = scattered {
-            route::scatter(&mut task, rows);
+        if let Some(merges) = scattered {
+            route::scatter(&mut task, merges);
         } else if node.block.is_some() {
             route::merge_pieces(&mut task, SHARED_SCALARS / graph.dense.unwrap_or(1) as usize);
         }

@@ -39,15 +39,20 @@ pub fn merge_pieces(task: &mut Task, room: usize) {
     }
 }
 
-/// `col-order`: gives each of a task's `rows` one sum in shared memory, which all its entries add to.
-pub fn scatter(task: &mut Task, mut rows: Vec<u32>) {
+/// `col-order`: gives each row of a block one sum in shared memory, and renumbers its run to that sum.
+pub fn number_sums(runs: &mut [Run]) -> Vec<Merge> {
+    let mut rows: Vec<&mut u32> = runs.iter_mut().filter(|run| !run.is_padding()).map(|run| &mut run.row).collect();
     rows.sort_unstable();
-    let adjacent = rows.last().is_some_and(|last| (last - rows[0]) as usize + 1 == rows.len());
-    let sum_of = |row: u32| if adjacent { row - rows[0] } else { rows.partition_point(|&other| other < row) as u32 };
+    let number = |(row, sum)| Merge { row: std::mem::replace(row, sum), sums: 1, route: Route::Store };
+    rows.into_iter().zip(0..).map(number).collect()
+}
+
+/// Sends every entry of a task whose runs were [renumbered](number_sums) to the sum of its row.
+pub fn scatter(task: &mut Task, merges: Vec<Merge>) {
     for batch in &mut task.batches {
-        batch.routes = batch.runs.iter().map(|run| Route::Shared(sum_of(run.row))).collect();
+        batch.routes.iter_mut().zip(&batch.runs).for_each(|(route, run)| *route = Route::Shared(run.row));
     }
-    task.merges = rows.into_iter().map(|row| Merge { row, sums: 1, route: Route::Store }).collect();
+    task.merges = merges;
 }
 
 /// Leaves a store to each row's only writer, and joins the writers of any other row.
@@ -89,8 +94,9 @@ pub fn join(parts: &mut [Part], rows: usize, join: Join) -> Result<Joins, Refusa
 
 /// Visits, always in the same order, every sum that would be stored in y.
 fn for_each_store(parts: &mut [Part], mut visit: impl FnMut(usize, &mut Route)) {
-    for task in parts.iter_mut().flat_map(|part| &mut part.tasks) {
-        for batch in &mut task.batches {
+    let tasks = parts.iter_mut().flat_map(|part| std::iter::repeat(part.is_scattered()).zip(&mut part.tasks));
+    for (scattered, task) in tasks {
+        for batch in task.batches.iter_mut().filter(|_| !scattered) {
             let stores = batch.runs.iter().zip(&mut batch.routes).filter(|(_, route)| **route == Route::Store);
             stores.for_each(|(run, route)| visit(run.row as usize, route));
         }
