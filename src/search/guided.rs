@@ -22,6 +22,9 @@ pub struct Guided<'a> {
     ledger: Ledger,
     climbers: Vec<Climber>,
     guesses: VecDeque<(Point, usize)>,
+    /// The graphs of all guesses. No move starts until each has a time: the shape that is quickest to compile is
+    /// seldom the fastest, and its moves would take the cores from the others.
+    guessed: Vec<usize>,
     /// The moves that could win, the most promising first. Worked out anew after each result.
     moves: Option<Vec<Move>>,
     reach: f64,
@@ -36,9 +39,19 @@ impl<'a> Guided<'a> {
         let hints = hints.iter().filter_map(|recipe| space.follow(recipe));
         let guesses = hints.chain((0..space.shapes()).filter_map(|shape| space.first_guess(shape)));
         let guesses = guesses.map(|guess| (guess.point.clone(), climbers[guess.point.shape].meet(guess, &mut ledger)));
-        let guesses = guesses.unique_by(|&(_, graph)| graph).collect();
+        let guesses: VecDeque<_> = guesses.unique_by(|&(_, graph)| graph).collect();
+        let guessed = guesses.iter().map(|&(_, graph)| graph).collect();
         let reach = REACH * budget.div_duration_f64(BASE_BUDGET).max(1.0).sqrt();
-        Self { space, ledger, climbers, guesses, moves: None, reach, rng: Xoshiro256PlusPlus::seed_from_u64(seed) }
+        Self {
+            space,
+            ledger,
+            climbers,
+            guesses,
+            guessed,
+            moves: None,
+            reach,
+            rng: Xoshiro256PlusPlus::seed_from_u64(seed),
+        }
     }
 
     /// Searches until nothing that is left could win (true), or the lab's time is up (false).
@@ -63,6 +76,9 @@ impl<'a> Guided<'a> {
     fn next_batch(&mut self) -> Option<Vec<Attempt>> {
         if let Some((point, graph)) = self.guesses.pop_front() {
             return Some(vec![self.start(&point, graph)]);
+        }
+        if self.guessed.iter().any(|&graph| self.ledger[graph] == State::Started) {
+            return None;
         }
         let moves = std::mem::take(self.moves());
         let layout = |next: &Move| self.ledger.get_index(next.graph).map(|(graph, _)| layout_key(graph));
