@@ -26,7 +26,7 @@ pub const GRAPHS: [(&str, Numbers); 30] = [
     ("input > sort(step=2) > compress > pad(multiple=48,length=2) > warp-rows(4) > cols16 > fused(unroll=1)", Few),
     ("input > sort(window=64) > compress > warp-rows(20) > thread-row > cols8 > constant > fused(grid=3)", Equal),
     ("input > compress > warp-cols(96) > dictionary > fused(block=64,load=stream)", Few),
-    ("input > compress > warp-cols(128) > thread-cols(4) > even-steps > fused(join=atomics,resident=2)", Few),
+    ("input > compress > warp-cols(128) > thread-cols(4) > even-steps > fused(join=atomics,resident=2,phased)", Few),
     ("input > compress > thread-cols(3) > narrow > queue(grid=5,block=128)", Real(100)),
     // Segmented scans.
     ("input > compress > thread-nnz(3) > cols16 > dictionary > fused", Real(200)),
