@@ -3,6 +3,8 @@
 //! Whoever runs one vouches that its slices lie inside x. They are types, not closures, since the compiler may leave
 //! a closure out of line, where it has no vector instructions.
 
+use std::hint::black_box;
+
 use bytemuck::Zeroable;
 use pulp::{Simd, WithSimd};
 
@@ -71,11 +73,13 @@ impl<T: Scalar, C: Code> WithSimd for Cells<'_, T, C> {
         let (Self { work: &Work { extents, mut masks, .. }, side, cols, values, out }, vectors) =
             (self, Vectors::new(simd));
         let (mut first, mut gathered) = (0, [[T::zero(); LANES]; 8]);
+        // If the compiler knew that the side is at most 8, it would unroll both loops over it.
+        let gathered = black_box(&mut gathered[..side]);
         out.fill([T::zero(); LANES]);
         for (extent, out) in extents.iter().zip(out.chunks_exact_mut(side)) {
             for step in extent.steps(first) {
                 let from = masks;
-                for (j, gathered) in gathered[..side].iter_mut().enumerate() {
+                for (j, gathered) in gathered.iter_mut().enumerate() {
                     masks = from;
                     gather(
                         vectors,
@@ -87,7 +91,7 @@ impl<T: Scalar, C: Code> WithSimd for Cells<'_, T, C> {
                     );
                 }
                 for (i, out) in out.iter_mut().enumerate() {
-                    add_products(vectors, &values[(step.number * side + i) * side..][..side], &gathered, out);
+                    add_products(vectors, &values[(step.number * side + i) * side..][..side], gathered, out);
                 }
             }
             first += extent.steps as usize;
