@@ -76,11 +76,11 @@ impl<T: Scalar> Sample<T> {
         iproduct!(graphs.into_iter().chain([Graph::default()]), seeds).map(|(graph, seed)| Self::new(graph, seed))
     }
 
-    /// Twelve seeds in a row give every family of matrices.
+    /// Twelve seeds in a row give every family of matrices. Every other dozen has values that fit a byte.
     pub fn new(graph: Graph, seed: u64) -> Self {
         let rng = &mut StdRng::seed_from_u64(seed);
         let ((rows, cols), places) = pattern(seed % FAMILIES, rng);
-        let values = values::<T>(&graph, rng);
+        let values = values::<T>(&graph, (seed / FAMILIES).is_multiple_of(2), rng);
         let triplets = places.into_iter().map(|(row, col)| (row, col, *values.choose(rng).unwrap()));
         let matrix = Matrix::from_triplets((rows, cols), triplets);
         let layout = layout::build(&graph, &matrix, 1 << 30).unwrap_or_else(|why| panic!("{graph}: {why}"));
@@ -122,10 +122,10 @@ fn integer<T: Scalar>(most: i32, rng: &mut StdRng) -> T {
 }
 
 /// What a matrix draws its values from, such that the graph's value codecs apply.
-fn values<T: Scalar>(graph: &Graph, rng: &mut StdRng) -> Vec<T> {
+fn values<T: Scalar>(graph: &Graph, few: bool, rng: &mut StdRng) -> Vec<T> {
     let has = |codec| graph.leaves().iter().any(|(_, leaf)| leaf.storage.vals == Some(codec));
-    let most = if rng.random() { 5 } else { 400 };
-    let unit = if size_of::<T>() > 4 && rng.random_bool(0.3) { 0.5 } else { 1.0 };
+    let most = if few { 5 } else { 400 };
+    let unit = if size_of::<T>() > 4 && !few && rng.random() { 0.5 } else { 1.0 };
     let count = if has(ValCodec::Constant) { 1 } else { 1000 };
     let real = |value: T| if has(ValCodec::Narrow) { T::from_real(unit * value.widen().re) } else { value };
     (0..count).map(|_| real(integer(most, rng))).collect()

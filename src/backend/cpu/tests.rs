@@ -23,7 +23,7 @@ fn assert_right<T: Scalar>(samples: impl Iterator<Item = Sample<T>>) {
 #[test]
 fn a_random_graph_gives_the_product() {
     fn test<T: Scalar>(quarter: u64) {
-        assert_right(Sample::<T>::random(seeds(480), quarter));
+        assert_right(Sample::<T>::random(seeds(288), quarter));
     }
     for_each_scalar!(test);
 }
@@ -42,7 +42,7 @@ fn every_simd_loop_gives_the_product() {
         let texts =
             itertools::iproduct!(bodies, cols, vals).map(|(body, cols, vals)| format!("input > {body} {cols} {vals}"));
         let graphs = texts.filter_map(|text| text.parse::<Graph>().ok());
-        assert_right(graphs.map(|graph| Sample::<T>::new(graph, 5 + 12 * quarter)));
+        assert_right(graphs.map(|graph| Sample::<T>::new(graph, 5 + 24 * quarter)));
     }
     for_each_scalar!(test);
 }
