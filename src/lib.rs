@@ -21,6 +21,7 @@
 #![allow(dead_code, unused_imports)] // until the command line joins the modules
 
 mod backend;
+mod batch;
 mod cli;
 mod codegen;
 mod doctor;

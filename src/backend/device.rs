@@ -13,6 +13,8 @@ pub enum DeviceChoice {
     /// The first GPU if it can be used, or else the CPU.
     #[default]
     Auto,
+    /// The first GPU, and for a batch every GPU. It never falls back.
+    AnyCuda,
     /// The GPU with this number. It never falls back.
     Cuda(usize),
     /// The host's cores.
@@ -26,7 +28,7 @@ impl FromStr for DeviceChoice {
         match text.to_ascii_lowercase().as_str() {
             "auto" => Ok(Self::Auto),
             "cpu" => Ok(Self::Cpu),
-            "cuda" => Ok(Self::Cuda(0)),
+            "cuda" => Ok(Self::AnyCuda),
             other => (other.strip_prefix("cuda:").and_then(|number| number.parse().ok()))
                 .map(Self::Cuda)
                 .ok_or_else(|| "a device is auto, cuda, cuda:N or cpu".into()),
@@ -38,6 +40,7 @@ impl fmt::Display for DeviceChoice {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Auto => f.write_str("auto"),
+            Self::AnyCuda => f.write_str("cuda"),
             Self::Cuda(number) => write!(f, "cuda:{number}"),
             Self::Cpu => f.write_str("cpu"),
         }
@@ -87,7 +90,7 @@ mod tests {
         for choice in [DeviceChoice::Auto, DeviceChoice::Cpu, DeviceChoice::Cuda(3)] {
             assert_eq!(choice.to_string().parse(), Ok(choice));
         }
-        assert_eq!("CUDA".parse(), Ok(DeviceChoice::Cuda(0)));
+        assert_eq!("CUDA".parse(), Ok(DeviceChoice::AnyCuda));
         for bad in ["gpu", "cuda:", "cuda:-1", ""] {
             assert!(bad.parse::<DeviceChoice>().unwrap_err().contains("cuda:N"));
         }

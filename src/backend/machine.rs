@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::cpu::{self, Cpu};
-use super::cuda::{self, Binary, Cuda, Gpu};
+use super::cuda::{self, Binary, Cuda, Driver, Gpu};
 use super::{Backend, Device, DeviceChoice, DeviceError};
 use crate::codegen::emit;
 use crate::graph::Schedule;
@@ -23,6 +23,7 @@ impl Machine {
     pub fn open(choice: DeviceChoice) -> Result<Self, DeviceError> {
         match choice {
             DeviceChoice::Cpu => Ok(Self::cpu()),
+            DeviceChoice::AnyCuda => Self::open(DeviceChoice::Cuda(0)),
             DeviceChoice::Cuda(number) => {
                 let gpu = Gpu::open(number)?;
                 Ok(Self { device: gpu.device.clone(), gpu: Some(Arc::new(gpu)), note: None })
@@ -32,6 +33,11 @@ impl Machine {
                 Err(why) => Self { note: Some(format!("using the CPU: {why}")), ..Self::cpu() },
             }),
         }
+    }
+
+    /// Starts the driver, which makes a later [`open`](Self::open) quicker, and counts its GPUs. None is touched.
+    pub fn count_gpus() -> Result<usize, DeviceError> {
+        Ok(Driver::start()?.cards()?.len())
     }
 
     fn cpu() -> Self {

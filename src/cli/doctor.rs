@@ -27,7 +27,7 @@ pub struct Args {
 pub fn run(args: Args) -> Result<Exit> {
     args.device.threads.install()?;
     let findings = match args.device.device {
-        DeviceChoice::Auto => doctor::survey(0),
+        DeviceChoice::Auto | DeviceChoice::AnyCuda => doctor::survey(0),
         DeviceChoice::Cuda(number) => doctor::survey(number),
         DeviceChoice::Cpu => Vec::new(),
     };

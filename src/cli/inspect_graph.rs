@@ -1,14 +1,12 @@
 //! `inspect --graph`: a graph applied to a matrix, as a tree, as Graphviz or as CUDA.
 
-use std::fmt::{self, Display};
-
-use indicatif::{HumanBytes, HumanCount};
-use itertools::{Itertools, chain};
+use indicatif::HumanBytes;
 use serde::Serialize;
 
 use crate::codegen::emit;
-use crate::graph::{Body, BodyStep, Classes, Graph, Part, PartStep, Stripes};
-use crate::layout::{Cols, Fold, Layout, Narrow, Outputs, Procedure, Route, Vals, Walk};
+use crate::graph::Graph;
+use crate::layout::Layout;
+use crate::report::tree::{Facts, Node};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -30,202 +28,44 @@ pub struct Applied {
     parts: Vec<Facts>,
 }
 
-/// The slices of one branch that are stored alike.
-#[derive(Serialize)]
-struct Facts {
-    /// The class or kind taken at each division. The rows that no branch writes have none.
-    path: Option<Vec<u32>>,
-    /// Rows, or pieces of rows.
-    rows: usize,
-    /// Under `dense`, cells.
-    entries: usize,
-    padding: usize,
-    bytes: usize,
-    columns: String,
-    values: String,
-    reduction: Vec<&'static str>,
-}
-
-struct Node {
-    label: String,
-    children: Vec<Node>,
-}
-
 impl Applied {
     pub fn new(graph: &Graph, Layout { shape, data, .. }: &Layout) -> Self {
-        let walks = shape.procedures.iter().flat_map(|at| at.walks().into_iter().map(move |walk| Facts::of(walk, at)));
-        let parts = walks.sorted_by_key(|facts| facts.path.clone()).collect();
+        let parts = Facts::all(shape);
         Self { graph: graph.clone(), bytes: data.bytes(), deterministic: shape.is_deterministic(), parts }
     }
 
     pub fn render(&self, layout: &Layout, format: Format) -> String {
-        let mut text = String::new();
+        let (tree, mut text) = (Node::tree(&self.graph, &self.parts), String::new());
         match format {
             Format::Cuda => return emit(&layout.shape, &self.graph.schedule).source,
             Format::Dot => {
                 text += "digraph {\n  rankdir=LR\n  node [shape=box]\n";
-                self.tree().dot("n", &mut text);
+                dot(&tree, "n", &mut text);
                 text += "}";
             }
             Format::Tree => {
-                self.tree().lines("", &mut text);
+                lines(&tree, "", &mut text);
                 text += &format!("\n{}\nThe layout takes {}.", self.graph.describe(), HumanBytes(self.bytes as u64));
             }
         }
         text
     }
+}
 
-    fn tree(&self) -> Node {
-        let nodes = chain(["input".into()], self.graph.dense.map(|side| format!("dense({side})"))).collect();
-        let mut root = self.part(&self.graph.part, nodes, &[]);
-        let unwritten = self.parts.iter().filter(|facts| facts.path.is_none());
-        let unwritten = unwritten.map(|facts| format!("empty rows, which get 0: {}", HumanCount(facts.rows as u64)));
-        root.children.extend(chain(unwritten, [self.graph.schedule.to_string()]).map(Node::leaf));
-        root
-    }
-
-    /// `nodes` are those that stand before the part in its chain.
-    fn part(&self, part: &Part, mut nodes: Vec<String>, path: &[u32]) -> Node {
-        nodes.extend(part.sort.map(|sort| sort.to_string()));
-        match &part.then {
-            PartStep::RowDiv(classes, branches) => {
-                nodes.push(classes.to_string());
-                self.division(nodes, path, |key, path| {
-                    self.part(branches.of(key), vec![], path).named(class(*classes, key))
-                })
-            }
-            PartStep::ColDiv(stripes, branches) => {
-                nodes.push(stripes.to_string());
-                self.division(nodes, path, |key, path| {
-                    self.part(branches.of(key), vec![], path).named(kind(*stripes, key))
-                })
-            }
-            PartStep::Compress(part) => {
-                let (pad, block) = (part.pad.map(|pad| pad.to_string()), part.block.map(|block| block.to_string()));
-                nodes.extend(chain!(["compress".into()], pad, block));
-                self.body(&part.body, nodes, path)
-            }
-        }
-    }
-
-    fn body(&self, body: &Body, mut nodes: Vec<String>, path: &[u32]) -> Node {
-        nodes.extend(body.sort.map(|sort| sort.to_string()));
-        match &body.then {
-            BodyStep::RowDiv(classes, branches) => {
-                nodes.push(classes.to_string());
-                self.division(nodes, path, |key, path| {
-                    self.body(branches.of(key), vec![], path).named(class(*classes, key))
-                })
-            }
-            BodyStep::Leaf(leaf) => {
-                nodes.extend(Some(leaf.to_string()).filter(|text| !text.is_empty()));
-                let walks = self.parts.iter().filter(|facts| facts.path.as_deref() == Some(path));
-                Node { label: nodes.join(" > "), children: walks.map(Node::leaf).collect() }
-            }
-        }
-    }
-
-    /// Has a child for each class or kind that this matrix has.
-    fn division(&self, nodes: Vec<String>, path: &[u32], child: impl Fn(u32, &[u32]) -> Node) -> Node {
-        let keys = self.parts.iter().filter_map(|facts| facts.path.as_ref()?.strip_prefix(path)?.first()).dedup();
-        Node { label: nodes.join(" > "), children: keys.map(|&key| child(key, &[path, &[key]].concat())).collect() }
+fn lines(node: &Node, indent: &str, text: &mut String) {
+    *text += &(node.label.replace('\n', &format!("\n{indent}")) + "\n");
+    for (number, child) in (1..).zip(&node.children) {
+        let (twig, trunk) = if number == node.children.len() { ("└─ ", "   ") } else { ("├─ ", "│  ") };
+        *text += &format!("{indent}{twig}");
+        lines(child, &format!("{indent}{trunk}"), text);
     }
 }
 
-fn class(classes: Classes, key: u32) -> String {
-    match classes.least_lengths()[key as usize..] {
-        [least, next, ..] => format!("{key} (length {least}–{})", next - 1),
-        ref last => format!("{key} (length {} or more)", last[0]),
-    }
-}
-
-fn kind(stripes: Stripes, key: u32) -> String {
-    match (stripes, key) {
-        (Stripes::Hot { .. }, 0) => "0 (the most used columns)",
-        (Stripes::Hot { .. }, _) => "1 (the other columns)",
-        _ => "0 (every stripe)",
-    }
-    .into()
-}
-
-impl Facts {
-    fn of(walk: &Walk, procedure: &Procedure) -> Self {
-        let summary = &walk.summary;
-        Self {
-            path: (!summary.only_zeroes).then(|| [&summary.part[..], &summary.body].concat()),
-            rows: summary.runs,
-            entries: summary.entries,
-            padding: summary.slots - summary.entries,
-            bytes: summary.bytes,
-            columns: match walk.cols {
-                Cols::Offsets { codes, .. } => format!("{}-bit", 8 * codes.width),
-                Cols::Stepped { .. } => "8-bit".into(),
-                Cols::Adjacent { .. } => "adjacent".into(),
-            },
-            values: match walk.vals {
-                Vals::Plain { .. } => "plain".into(),
-                Vals::Constant { .. } => "constant".into(),
-                Vals::Dictionary { codes, .. } => format!("{}-bit coded", 8 * codes.width),
-                Vals::Narrow { narrow: Narrow::I8, .. } => "i8".into(),
-                Vals::Narrow { narrow: Narrow::I16, .. } => "i16".into(),
-                Vals::Narrow { narrow: Narrow::F32, .. } => "f32".into(),
-            },
-            reduction: reduction(walk, procedure),
-        }
-    }
-}
-
-/// The stages that a walk's products go through, from the lane outwards.
-fn reduction(walk: &Walk, procedure: &Procedure) -> Vec<&'static str> {
-    let takes = |outputs: &Outputs, route: Route| outputs.kinds >> route.kind() & 1 == 1;
-    let (first, own) = match &walk.fold {
-        Fold::Lanes { lanes: 1, outputs } => ("lane", Some(outputs)),
-        Fold::Lanes { outputs, .. } => ("shuffle", Some(outputs)),
-        Fold::Scan { outputs, .. } => ("segmented scan", Some(outputs)),
-        Fold::Scatter { .. } => ("shared atomics", None),
-    };
-    let shared = own.is_some_and(|outputs| takes(outputs, Route::Shared(0)));
-    let of_block = match procedure {
-        Procedure::Blocks(blocks) if shared || own.is_none() => blocks.sums.as_ref().map(|sums| &sums.outputs),
-        _ => None,
-    };
-    let leaves_by = |route| chain(own, of_block).any(|outputs| takes(outputs, route));
-    let later = [(shared, "shared memory"), (leaves_by(Route::Slot(0)), "slots"), (leaves_by(Route::Add), "atomics")];
-    chain([first], later.into_iter().filter_map(|(used, stage)| used.then_some(stage))).collect()
-}
-
-impl Display for Facts {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let [rows, entries, padding] = [self.rows, self.entries, self.padding].map(|count| HumanCount(count as u64));
-        writeln!(f, "rows {rows}, entries {entries}, padding {padding}, {}", HumanBytes(self.bytes as u64))?;
-        write!(f, "{} columns, {} values; reduction: {}", self.columns, self.values, self.reduction.join(", then "))
-    }
-}
-
-impl Node {
-    fn leaf(label: impl Display) -> Self {
-        Self { label: label.to_string(), children: Vec::new() }
-    }
-
-    fn named(self, name: String) -> Self {
-        Self { label: if self.label.is_empty() { name } else { format!("{name}: {}", self.label) }, ..self }
-    }
-
-    fn lines(&self, indent: &str, text: &mut String) {
-        *text += &(self.label.replace('\n', &format!("\n{indent}")) + "\n");
-        for (number, child) in (1..).zip(&self.children) {
-            let (twig, trunk) = if number == self.children.len() { ("└─ ", "   ") } else { ("├─ ", "│  ") };
-            *text += &format!("{indent}{twig}");
-            child.lines(&format!("{indent}{trunk}"), text);
-        }
-    }
-
-    /// A label holds only nodes and numbers, so none needs escaping.
-    fn dot(&self, name: &str, text: &mut String) {
-        *text += &format!("  {name} [label=\"{}\"]\n", self.label.replace(" > ", "\n").replace('\n', "\\n"));
-        for (number, child) in self.children.iter().enumerate() {
-            *text += &format!("  {name} -> {name}_{number}\n");
-            child.dot(&format!("{name}_{number}"), text);
-        }
+/// A label holds only nodes and numbers, so none needs escaping.
+fn dot(node: &Node, name: &str, text: &mut String) {
+    *text += &format!("  {name} [label=\"{}\"]\n", node.label.replace(" > ", "\n").replace('\n', "\\n"));
+    for (number, child) in node.children.iter().enumerate() {
+        *text += &format!("  {name} -> {name}_{number}\n");
+        dot(child, &format!("{name}_{number}"), text);
     }
 }

@@ -1,7 +1,9 @@
 //! The command line. Each command is a file with its `Args` and `fn run(Args) -> anyhow::Result<Exit>`.
 
+mod batch;
 mod bench;
 mod cache;
+mod compare;
 mod doctor;
 mod enumerate;
 mod exit;
@@ -37,6 +39,10 @@ enum Command {
     Inspect(inspect::Args),
     /// Write a kernel and its packed matrix to a folder, for C, C++ and Python
     Export(export::Args),
+    /// Tune many matrices, with a report for each; run it again to do only what is left
+    Batch(batch::Args),
+    /// Compare two reports, or two folders of them, and fail if a matrix got slower
+    Compare(compare::Args),
     /// List the graphs that a search could try on a matrix, one a line
     Enumerate(enumerate::Args),
     /// List the built-in strategy files, or print one to copy and edit
@@ -54,6 +60,8 @@ impl Command {
         match self {
             Self::Tune(args) => tune::run(args),
             Self::Bench(args) => bench::run(args),
+            Self::Batch(args) => batch::run(args),
+            Self::Compare(args) => compare::run(args),
             Self::Run(args) => run::run(args),
             Self::Inspect(args) => inspect::run(args),
             Self::Export(args) => export::run(args),

@@ -88,3 +88,19 @@ impl Json {
         if self.json == Some(Sink::Stdout) { Ok(()) } else { print(text) }
     }
 }
+
+/// Like [`Json::deliver`] for a result with further renderings, one of which may take standard output.
+pub fn deliver_all(
+    renderings: Vec<(Sink, String)>,
+    json: &Json,
+    value: &impl Serialize,
+    text: impl Display,
+) -> Result<()> {
+    let sinks = || renderings.iter().map(|(sink, _)| sink).chain(&json.json);
+    let on_stdout = sinks().filter(|sink| **sink == Sink::Stdout).count();
+    ensure!(on_stdout < 2, "only one format can go to standard output; give the others a file");
+    sinks().try_for_each(Sink::check)?;
+    renderings.iter().try_for_each(|(sink, text)| sink.write(|out| out.write_all(text.as_bytes())))?;
+    json.json.iter().try_for_each(|sink| sink.write_json(value))?;
+    if on_stdout == 0 { print(text) } else { Ok(()) }
+}

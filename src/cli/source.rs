@@ -53,7 +53,7 @@ impl ReadArgs {
     /// Reads the matrix at `path`, or on standard input for `-`, and says on stderr what was assumed.
     pub fn read(&self, path: &Path) -> Result<Source, ReadError> {
         let start = Instant::now();
-        let name = name(path);
+        let name = read::name(path);
         let bar = progress_bar(path, &name);
         let outcome = read::matrix(path, &self.options(), &|bytes| {
             if bar.is_hidden() && start.elapsed() > LONG_READ {
@@ -82,35 +82,10 @@ fn progress_bar(path: &Path, name: &str) -> ProgressBar {
         .with_message(name.to_owned())
 }
 
-pub fn name(path: &Path) -> String {
-    const EXTENSIONS: &str = "gz xz bz2 zst zip tar tgz mtx mm coo npz txt csv tsv dat edges";
-    if path == "-" {
-        return "stdin".into();
-    }
-    let mut name = path.file_name().map_or(path, Path::new);
-    while let Some((stem, extension)) = name.file_stem().zip(name.extension())
-        && EXTENSIONS.split(' ').any(|known| extension.eq_ignore_ascii_case(known))
-    {
-        name = Path::new(stem);
-    }
-    name.display().to_string()
-}
-
 fn shape(text: &str) -> Result<(usize, usize), &'static str> {
     let parsed = || {
         let (rows, cols) = text.split_once(['x', 'X', '×', ','])?;
         rows.trim().parse().ok().zip(cols.trim().parse().ok())
     };
     parsed().ok_or("expected rows and columns, such as 1000x800")
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_name_loses_only_the_extensions_of_formats() {
-        assert_eq!(name(Path::new("sets/rmat-0.0625.MTX.tar.gz")), "rmat-0.0625");
-        assert_eq!(name(Path::new("out.konect")), "out.konect");
-    }
 }

@@ -15,6 +15,7 @@ mod fields;
 mod head;
 mod market;
 pub mod memory;
+mod name;
 mod npy;
 mod npz;
 mod number;
@@ -32,6 +33,7 @@ use num_complex::{Complex32, Complex64};
 use serde::{Deserialize, Serialize};
 
 pub use error::ReadError;
+pub use name::name;
 pub use vector::write_vector;
 
 use crate::matrix::{AnyMatrix, Matrix, Precision, Scalar};

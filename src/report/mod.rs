@@ -1,11 +1,19 @@
 //! The report of a run of `tune` or `bench`. These types are also its JSON Schema.
 
+mod anatomy;
+pub mod collection;
+pub mod compare;
+pub mod digest;
 mod summary;
+mod table;
+pub mod tree;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use anatomy::Anatomy;
 pub use summary::{Summary, microseconds};
+pub use table::plain;
 
 use crate::backend::{CacheMode, Device};
 use crate::graph::Graph;
@@ -60,6 +68,32 @@ pub struct Report {
     pub variables: Variables,
     /// In the order in which they were started.
     pub candidates: Vec<Trial>,
+    /// What the winner makes of the matrix.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub anatomy: Option<Anatomy>,
+    /// Only `batch` writes it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub batch: Option<Stamp>,
+}
+
+/// What `batch` writes for a matrix that it could not tune.
+#[derive(Debug, Serialize, JsonSchema)]
+#[schemars(title = "spmv-tune failure")]
+pub struct Miss {
+    /// The version of this format: 1.
+    pub schema_version: u32,
+    pub error: String,
+    /// The matrix's file.
+    pub path: String,
+}
+
+/// What a report of `batch` was made from. The matrix is tuned again when this changes.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Stamp {
+    /// The matrix's file.
+    pub path: String,
+    /// A hash of the file's size and time of change, the options, the device and the version of spmv-tune.
+    pub inputs: String,
 }
 
 /// Which matrix was read.
@@ -177,5 +211,6 @@ mod tests {
     #[test]
     fn the_report_schema_is_current() {
         json::assert_schema_is_current::<Report>("report.json");
+        json::assert_schema_is_current::<Miss>("failure.json");
     }
 }

@@ -26,7 +26,7 @@ use crate::backend::{DeviceError, Machine};
 use crate::matrix::{AnyMatrix, Matrix, Scalar, dispatch};
 use crate::plan::Values;
 use crate::plan::cache::Cache;
-use crate::report::{MatrixInfo, Report, Status, Trial};
+use crate::report::{Anatomy, MatrixInfo, Report, Status, Trial};
 use crate::search::{StrategyError, Variables};
 use course::Course;
 use lab::{DeviceLab, Rules};
@@ -126,9 +126,10 @@ impl Job<'_> {
                 lab.log.trials().min_by_key(|trial| (trial.status != Status::Wrong, trial.status != Status::Failed));
             return Err(TuneError::NoWinner(trials.expect("at least one graph is required").into()));
         };
+        let anatomy = Anatomy::new(&winner.graph, &winner.shape, matrix.pattern());
         let facts =
             writeup::Facts { info, variables, fingerprint, strategies: course.strategies(), ending, winner, measured };
-        let mut report = writeup::report(self, &mut lab, facts);
+        let mut report = Report { anatomy, ..writeup::report(self, &mut lab, facts) };
         course.remember(&report);
         report.tuning_s = clock.elapsed().as_secs_f64();
         Ok(report)

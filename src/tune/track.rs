@@ -10,6 +10,7 @@ use super::workshop::{Packed, Rejection};
 use super::{Injection, Options};
 use crate::backend::{Backend, Compiled, DeviceError, Product};
 use crate::graph::Graph;
+use crate::layout::Shape;
 use crate::matrix::{Matrix, Scalar};
 use crate::measure::{Failure, Harness, Measurement};
 use crate::report::{Baseline, SkippedBaseline, Status};
@@ -32,6 +33,7 @@ pub struct Runner<'a, Id> {
 #[derive(Clone, Debug)]
 pub struct Entrant {
     pub graph: Graph,
+    pub shape: Shape,
     pub layout_bytes: usize,
     pub pack_time: Duration,
     pub deterministic: bool,
@@ -131,6 +133,7 @@ impl<'a, T: Scalar> Track<'a, T> {
             let Packed { layout, took } = packed;
             let id = Entrant {
                 graph: graph.clone(),
+                shape: layout.shape.clone(),
                 layout_bytes: layout.data.bytes(),
                 pack_time: *took,
                 deterministic: layout.shape.is_deterministic(),

@@ -78,6 +78,8 @@ pub fn report<T: Scalar>(job: &Job, lab: &mut DeviceLab<T>, facts: Facts) -> Rep
         plan,
         variables: facts.variables,
         candidates,
+        anatomy: None,
+        batch: None,
     }
 }
 

@@ -6,26 +6,27 @@
 mod feed;
 mod progress;
 mod serve;
+mod shift;
+mod signals;
 mod supervise;
 
-use std::sync::atomic::AtomicBool;
-use std::sync::{Arc, LazyLock};
-
 use serde::{Deserialize, Serialize};
-use signal_hook::consts::{SIGINT, SIGTERM};
 
 pub use serve::{Args, run};
-pub use supervise::{Failure, supervise};
+pub use shift::Shift;
+pub use signals::Urgency;
+pub use supervise::{Failure, supervise, supervise_shift};
 
 use super::options::DeviceArgs;
 use super::source::ReadArgs;
 use crate::report::Report;
 use crate::tune::{Event, Journal, Options};
 
+const GO: &str = "go";
 const STOP: &str = "stop";
 
 /// What a command wants of a worker.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Order {
     pub read: ReadArgs,
     pub device: DeviceArgs,
@@ -40,25 +41,17 @@ struct Brief {
     name: String,
     /// What the workers before this one got done, if there were any.
     journal: Option<Journal>,
+    /// Whether the worker must keep off the device until it is told to [`GO`].
+    takes_turns: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
 enum Message {
+    /// The matrix is read, and the worker waits for its turn.
+    Ready,
     Event(Event),
     Done(Box<Report>),
     /// The device is lost to this process, and another may go on.
     Lost(String),
     Failed(Failure),
-}
-
-/// A flag that Ctrl-C and SIGTERM set, in place of ending the process. SIGHUP is left as it is, for `nohup`.
-fn catch_signals() -> &'static AtomicBool {
-    static FLAG: LazyLock<Arc<AtomicBool>> = LazyLock::new(|| {
-        let flag = Arc::default();
-        for signal in [SIGINT, SIGTERM] {
-            signal_hook::flag::register(signal, Arc::clone(&flag)).expect("both signals may be caught");
-        }
-        flag
-    });
-    &FLAG
 }

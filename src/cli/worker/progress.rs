@@ -8,7 +8,9 @@ use crate::cli::output::note;
 use crate::report::{Status, microseconds};
 use crate::tune::Event;
 
-pub struct Progress {
+pub struct Progress<'a> {
+    /// Where notes go, in a job that has no bar of its own.
+    notes: Option<&'a dyn Fn(&str)>,
     bar: ProgressBar,
     /// The bar shows the share of the budget that is spent or, with none, of the candidates.
     budget: Option<Duration>,
@@ -17,19 +19,23 @@ pub struct Progress {
     rival_us: f64,
 }
 
-impl Progress {
+impl<'a> Progress<'a> {
+    pub fn hidden(notes: &'a dyn Fn(&str)) -> Self {
+        Self { notes: Some(notes), ..Self::new(None) }
+    }
+
     pub fn new(budget: Option<Duration>) -> Self {
         let style =
             ProgressStyle::with_template("tuning {elapsed:>3} {bar:24} {wide_msg}").expect("the template is valid");
         let length = budget.map(|budget| budget.as_millis() as u64);
         let bar = ProgressBar::with_draw_target(length, ProgressDrawTarget::hidden());
         let bar = bar.with_style(style).with_finish(ProgressFinish::AndClear).with_message("timing the baselines");
-        Self { bar, budget, tried: 0, best_us: f64::INFINITY, rival_us: f64::INFINITY }
+        Self { notes: None, bar, budget, tried: 0, best_us: f64::INFINITY, rival_us: f64::INFINITY }
     }
 
     pub fn show(&mut self, event: &Event) {
         match event {
-            Event::Began(_) if self.tried == 0 => {
+            Event::Began(_) if self.tried == 0 && self.notes.is_none() => {
                 self.bar.reset_elapsed();
                 self.bar.set_draw_target(ProgressDrawTarget::stderr());
             }
@@ -55,6 +61,9 @@ impl Progress {
     }
 
     pub fn note(&self, text: impl std::fmt::Display) {
-        self.bar.suspend(|| note(format_args!("note: {text}")));
+        match self.notes {
+            Some(notes) => notes(&text.to_string()),
+            None => self.bar.suspend(|| note(format_args!("note: {text}"))),
+        }
     }
 }

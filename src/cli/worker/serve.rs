@@ -4,17 +4,18 @@ use std::io::{self, BufRead, BufReader, Write};
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::Ordering;
+use std::sync::mpsc;
 use std::{process, thread};
 
 use anyhow::{Context, Result};
 
-use super::{Brief, Failure, Message, Order, catch_signals};
-use crate::backend::{DeviceError, Machine};
+use super::{Brief, Failure, GO, Message, Order, signals};
+use crate::backend::{DeviceChoice, DeviceError, Machine};
 use crate::cli::Exit;
 use crate::plan::cache::Cache;
 use crate::report::{Report, Status};
-use crate::tune::{Event, Job, Monitor, Origin, TuneError};
+use crate::tune::{Job, Monitor, Origin, TuneError};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -23,13 +24,17 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<Exit> {
     // A terminal or a batch system signals both processes.
-    let stop = catch_signals();
+    let stop = signals::catch();
     let socket = UnixStream::from(io::stdout().as_fd().try_clone_to_owned()?);
     let mut lines = BufReader::new(socket.try_clone()?).lines();
     let first = lines.next().and_then(Result::ok).context("this command is for spmv-tune's own use")?;
     let brief = serde_json::from_str(&first)?;
+    let (go, turn) = mpsc::channel();
     thread::spawn(move || {
-        lines.map_while(Result::ok).for_each(|_| stop.store(true, Ordering::Relaxed));
+        for line in lines.map_while(Result::ok) {
+            stop.fetch_or(line != GO, Ordering::Relaxed);
+            let _ = go.send(());
+        }
         // The supervisor is gone. An orderly exit could wait for ever on a hung kernel.
         let _ = signal_hook::low_level::raise(signal_hook::consts::SIGKILL);
         process::abort();
@@ -39,7 +44,12 @@ pub fn run(args: Args) -> Result<Exit> {
         // If nobody listens, the thread above ends the process.
         let _ = (&socket).write_all(line.as_bytes());
     };
-    send(match work(&args.matrix, brief, stop, &|event| send(Message::Event(event))) {
+    let wait_for_turn = || {
+        send(Message::Ready);
+        let _ = turn.recv();
+    };
+    let monitor = Monitor { listener: &|event| send(Message::Event(event)), stop };
+    send(match work(&args.matrix, brief, monitor, wait_for_turn) {
         Ok(report) => Message::Done(report.into()),
         Err(error) => ending(&error),
     });
@@ -49,16 +59,25 @@ pub fn run(args: Args) -> Result<Exit> {
     }
 }
 
-fn work(path: &Path, brief: Brief, stop: &AtomicBool, listener: &dyn Fn(Event)) -> Result<Report> {
-    let Brief { order: Order { read, device, mut options, use_cache }, name, journal } = brief;
-    let monitor = Monitor { listener, stop };
+fn work(path: &Path, brief: Brief, monitor: Monitor, wait_for_turn: impl FnOnce()) -> Result<Report> {
+    let Brief { order: Order { read, device, mut options, use_cache }, name, journal, takes_turns } = brief;
     device.threads.install()?;
     options.cache_folder = Cache::default_folder().filter(|_| use_cache);
     // A GPU takes a while to open, and a missing one should not wait for a long read to end.
     let (reader, path) = (read.clone(), path.to_owned());
     let reading = thread::spawn(move || reader.read(&path));
-    let machine = Machine::open(device.device)?;
+    let early = (!takes_turns).then(|| Machine::open(device.device)).transpose()?;
+    if takes_turns && device.device != DeviceChoice::Cpu {
+        Machine::count_gpus()?;
+    }
     let source = reading.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+    let machine = match early {
+        Some(machine) => machine,
+        None => {
+            wait_for_turn();
+            Machine::open(device.device)?
+        }
+    };
     machine.note().filter(|_| journal.is_none()).into_iter().for_each(|why| monitor.note(why));
     let origin = Origin { name, assumed: source.assumed, transpose: read.transpose, read_time: source.read_time };
     let job = Job { machine: &machine, options: &options, origin, monitor, journal: journal.unwrap_or_default() };

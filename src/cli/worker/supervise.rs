@@ -4,8 +4,7 @@ use std::io::{BufRead, BufReader, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::path::Path;
-use std::process::{Child, Command};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::process::{Child, Command, Stdio};
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
@@ -14,16 +13,14 @@ use serde::{Deserialize, Serialize};
 
 use super::feed::Feed;
 use super::progress::Progress;
-use super::{Brief, Message, Order, STOP, catch_signals};
-use crate::cli::{Exit, source};
+use super::{Brief, GO, Message, Order, STOP, Shift, Urgency};
+use crate::cli::Exit;
 use crate::report::{Report, Status};
 use crate::tune::{Event, Journal, Suspects};
 
 const TICK: Duration = Duration::from_millis(50);
 /// When this many workers in a row are lost with no candidate timed, it is the device that fails.
 const MOST_LOSSES: usize = 24;
-/// A signal that comes sooner than this after the first is its echo, as `timeout` sends one.
-const ECHO: Duration = Duration::from_millis(500);
 
 /// An error with the exit code that it calls for.
 #[derive(Debug, Serialize, Deserialize, thiserror::Error)]
@@ -34,16 +31,20 @@ pub struct Failure {
 }
 
 pub fn supervise(matrix: &Path, order: Order) -> Result<Report> {
+    oversee(matrix, Progress::new(order.options.task.budget()), order, None)
+}
+
+/// Like [`supervise`], for one of many jobs that share a device. `notes` gets all that would go to standard error.
+pub fn supervise_shift(matrix: &Path, order: Order, shift: Shift, notes: &dyn Fn(&str)) -> Result<Report> {
+    oversee(matrix, Progress::hidden(notes), order, Some(shift))
+}
+
+fn oversee(matrix: &Path, progress: Progress, order: Order, shift: Option<Shift>) -> Result<Report> {
+    let takes_turns = shift.is_some();
     let mut feed = Feed::open(matrix)?;
-    let mut supervisor = Supervisor {
-        progress: Progress::new(order.options.task.budget()),
-        signal: catch_signals(),
-        interrupted: None,
-        began: None,
-        journal: Journal::default(),
-        losses: 0,
-    };
-    let mut brief = Brief { order, name: source::name(matrix), journal: None };
+    let mut supervisor =
+        Supervisor { progress, shift, urgency: Urgency::now(), began: None, journal: Journal::default(), losses: 0 };
+    let mut brief = Brief { order, name: crate::read::name(matrix), journal: None, takes_turns };
     loop {
         let mut worker = Worker::start(&mut feed, &brief).context("cannot start a worker process")?;
         let (suspects, reason) = match supervisor.watch(&mut worker)? {
@@ -66,27 +67,33 @@ enum Outcome {
     Lost(Suspects, String),
 }
 
-struct Supervisor {
-    progress: Progress,
-    signal: &'static AtomicBool,
-    interrupted: Option<Instant>,
+struct Supervisor<'a, 'b> {
+    progress: Progress<'a>,
+    shift: Option<Shift<'b>>,
+    urgency: Urgency,
     /// When the first worker had the matrix, and its fingerprint.
     began: Option<(Instant, String)>,
     journal: Journal,
     losses: usize,
 }
 
-impl Supervisor {
+impl Supervisor<'_, '_> {
     fn watch(&mut self, worker: &mut Worker) -> Result<Outcome> {
         let (mut suspects, mut limit, mut waited) = (Suspects::Nobody, Duration::MAX, Duration::ZERO);
         loop {
             self.heed_signals(worker)?;
+            self.shift.iter().try_for_each(Shift::check)?;
             self.progress.tick(self.spent());
             match worker.messages.recv_timeout(TICK) {
                 Ok(Message::Event(Event::Watch { suspects: new, limit: within })) => {
                     (suspects, limit, waited) = (new, within, Duration::ZERO);
                 }
                 Ok(Message::Event(event)) => self.record(event)?,
+                Ok(Message::Ready) => {
+                    self.shift.iter_mut().for_each(Shift::wait_for_turn);
+                    self.heed_signals(worker)?;
+                    worker.tell(GO);
+                }
                 Ok(Message::Done(report)) => return Ok(Outcome::Done(report)),
                 Ok(Message::Lost(reason)) => return Ok(Outcome::Lost(suspects, reason)),
                 Ok(Message::Failed(failure)) => bail!(failure),
@@ -127,16 +134,15 @@ impl Supervisor {
 
     /// The first signal asks for the best so far. A second, or one before tuning has begun, ends it all.
     fn heed_signals(&mut self, worker: &mut Worker) -> Result<()> {
-        if self.signal.swap(false, Ordering::Relaxed) {
-            if self.began.is_none() || self.interrupted.is_some_and(|first| first.elapsed() > ECHO) {
-                bail!(Failure { message: "interrupted before there was a result".into(), exit: Exit::Interrupted });
-            }
-            if self.interrupted.is_none() {
-                self.interrupted = Some(Instant::now());
-                self.progress.note("interrupted: measuring the best so far (interrupt again to quit at once)");
-            }
+        let (before, now) = (self.urgency, Urgency::now());
+        self.urgency = now;
+        if now == Urgency::Quit || now == Urgency::Finish && self.began.is_none() {
+            bail!(Failure { message: "interrupted before there was a result".into(), exit: Exit::Interrupted });
         }
-        if self.interrupted.is_some() && !std::mem::replace(&mut worker.told_to_stop, true) {
+        if now != before {
+            self.progress.note("interrupted: measuring the best so far (interrupt again to quit at once)");
+        }
+        if now == Urgency::Finish && !std::mem::replace(&mut worker.told_to_stop, true) {
             worker.tell(STOP);
         }
         Ok(())
@@ -165,12 +171,17 @@ impl Worker {
             .arg(path)
             .stdin(stdin)
             .stdout(OwnedFd::from(theirs))
+            .stderr(if brief.takes_turns { Stdio::piped() } else { Stdio::inherit() })
             .spawn()?;
         feed.connect(&mut process);
         // A line that is no message was printed by a library.
         let stray = |line: &[u8]| Message::Event(Event::Note(String::from_utf8_lossy(line).into()));
         let decode = move |line: Vec<u8>| serde_json::from_slice(&line).unwrap_or_else(|_| stray(&line));
         let (sender, messages) = mpsc::channel();
+        if let Some((notes, sender)) = process.stderr.take().zip(Some(sender.clone())) {
+            let mut lines = BufReader::new(notes).split(b'\n').map_while(Result::ok);
+            std::thread::spawn(move || lines.try_for_each(|line| sender.send(stray(&line)).ok()));
+        }
         std::thread::spawn(move || lines.map_while(Result::ok).try_for_each(|line| sender.send(decode(line)).ok()));
         let worker = Self { process, socket, messages, told_to_stop: false };
         worker.tell(&serde_json::to_string(brief)?);

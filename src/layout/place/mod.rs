@@ -2,6 +2,7 @@
 
 mod blocks;
 mod cells;
+mod census;
 mod route;
 mod run;
 mod slices;

@@ -1,0 +1,157 @@
+//! Finds the matrices among files and folders, and names each by its path under their common root.
+
+use std::collections::{BTreeSet, HashSet};
+use std::fs::File;
+use std::io::Read;
+use std::path::{Component, Path, PathBuf};
+
+use itertools::Itertools;
+use walkdir::WalkDir;
+
+use super::{BatchError, Item};
+use crate::{files, read};
+
+/// A file with one of these extensions is taken for a matrix, so that a damaged one is reported.
+const EXTENSIONS: &[&str] = &["mtx", "mm", "coo", "npz", "edges", "gz", "xz", "bz2", "zst", "zip", "tar", "tgz"];
+/// SuiteSparse keeps `name_b.mtx`, `name_coord.mtx` and the like beside `name.mtx`.
+const COMPANIONS: &[&str] =
+    &["b", "x", "c", "lo", "hi", "z0", "coord", "guess", "zeros", "nodename", "rowname", "colname"];
+
+pub struct Found {
+    /// In the order of their names.
+    pub items: Vec<Item>,
+    /// Files that belong to another matrix, or look like none.
+    pub left_out: Vec<PathBuf>,
+}
+
+/// A path that does not exist is an item too, and fails in its turn. Nothing is taken from `reports`, the output.
+pub fn find(paths: &[PathBuf], reports: &Path) -> Result<Found, BatchError> {
+    let (mut files, mut left_out, mut roots) = (BTreeSet::new(), Vec::new(), Vec::new());
+    let reports = reports.canonicalize().ok();
+    for given in paths {
+        let path = resolve(given)?;
+        if !path.is_dir() {
+            if path.exists() && !path.is_file() {
+                return Err(BatchError::NotAFile(given.clone()));
+            }
+            roots.push(files::folder_of(&path).to_owned());
+            files.insert(path);
+            continue;
+        }
+        let is_visible = |path: &Path| !file_name(path).starts_with('.') && Some(path) != reports.as_deref();
+        let walk = WalkDir::new(&path).follow_links(true).into_iter();
+        for entry in walk.filter_entry(|entry| entry.depth() == 0 || is_visible(entry.path())) {
+            match entry {
+                Ok(entry) if !entry.file_type().is_file() => {}
+                Ok(entry) if looks_like_a_matrix(entry.path()) => files.extend([entry.into_path()]),
+                Ok(entry) => left_out.push(entry.into_path()),
+                Err(error) if error.loop_ancestor().is_some() => {}
+                Err(error) => files.extend(error.path().map(Path::to_owned)),
+            }
+        }
+        roots.push(path);
+    }
+    let stems: HashSet<_> = files.iter().map(|file| stem(file)).collect();
+    let (companions, matrices): (Vec<_>, Vec<_>) = files.into_iter().partition(|file| is_companion(file, &stems));
+    left_out.extend(companions);
+    let shared =
+        |root: PathBuf, other: PathBuf| root.ancestors().find(|up| other.starts_with(up)).unwrap_or(&root).into();
+    Ok(Found { items: name(matrices, &roots.into_iter().reduce(shared).unwrap_or_default()), left_out })
+}
+
+/// The same for every spelling of a path. A link to a file keeps its own name.
+fn resolve(path: &Path) -> Result<PathBuf, BatchError> {
+    let resolved = match path.file_name().filter(|_| !path.is_dir()) {
+        Some(name) => files::folder_of(path).canonicalize().map(|folder| folder.join(name)),
+        None => path.canonicalize(),
+    };
+    resolved.or_else(|_| std::path::absolute(path)).map_err(BatchError::at(path))
+}
+
+fn file_name(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+fn stem(path: &Path) -> PathBuf {
+    path.with_file_name(read::name(path))
+}
+
+/// By its extension or, as text may have any, by two lines in a row that hold two or more numbers and nothing else.
+fn looks_like_a_matrix(path: &Path) -> bool {
+    let is_numbers = |line: &str| {
+        let fields = || line.split([' ', '\t', ',', ';', '"']).filter(|field| !field.is_empty());
+        fields().count() >= 2 && fields().all(|field| field.parse::<f64>().is_ok())
+    };
+    let has_numbers = || {
+        let mut head = Vec::new();
+        let read = File::open(path)
+            .and_then(|file| encoding_rs_io::DecodeReaderBytes::new(file.take(1 << 16)).read_to_end(&mut head));
+        let head = String::from_utf8_lossy(&head);
+        let lines = head.split(['\r', '\n']).filter(|line| !line.is_empty());
+        read.is_err() || lines.map(is_numbers).tuple_windows().any(|(a, b)| a && b)
+    };
+    path.extension().is_some_and(|extension| EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known)))
+        || has_numbers()
+}
+
+/// In the folder that is named after a matrix, any suffix marks a companion. Elsewhere, only the usual ones do.
+fn is_companion(file: &Path, stems: &HashSet<PathBuf>) -> bool {
+    let (name, folder) = (read::name(file), file_name(files::folder_of(file)));
+    name.match_indices('_').map(|(at, _)| (&name[..at], &name[at + 1..])).any(|(owner, suffix)| {
+        stems.contains(&file.with_file_name(owner))
+            && (owner == folder || COMPANIONS.contains(&suffix.to_lowercase().as_str()))
+    })
+}
+
+/// Files that differ only in their extensions keep them.
+fn name(files: Vec<PathBuf>, root: &Path) -> Vec<Item> {
+    let (namesakes, mut taken) = (files.iter().map(|file| stem(file)).counts(), HashSet::new());
+    let item = |path: PathBuf| {
+        let short = Some(stem(&path)).filter(|stem| namesakes[stem] == 1).unwrap_or_else(|| path.clone());
+        let steps = short.strip_prefix(root).unwrap_or(&short).components();
+        let steps = steps.filter(|step| matches!(step, Component::Normal(_)));
+        let mut name = steps.map(|step| step.as_os_str().to_string_lossy()).join("/");
+        while !taken.insert(name.clone()) {
+            name.push('~');
+        }
+        Item { name, bytes: path.metadata().map_or(0, |file| file.len()), path }
+    };
+    files.into_iter().map(item).sorted_by(|a, b| a.name.cmp(&b.name)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn names(files: &[(&str, &str)], paths: &[&str]) -> Vec<String> {
+        let root = tempfile::tempdir().unwrap();
+        for (file, text) in files {
+            let file = root.path().join(file);
+            std::fs::create_dir_all(file.parent().unwrap()).and_then(|()| std::fs::write(file, text)).unwrap();
+        }
+        let paths = paths.iter().map(|path| root.path().join(path)).collect_vec();
+        find(&paths, &root.path().join("out")).unwrap().items.into_iter().map(|item| item.name).collect()
+    }
+
+    #[test]
+    fn namesakes_do_not_collide_and_a_file_given_twice_counts_once() {
+        let files = ["HB/a.mtx", "Oberwolfach/a.mtx.gz", "HB/b.mtx", "HB/b.coo"].map(|file| (file, ""));
+        let found = names(&files, &["HB", "Oberwolfach/a.mtx.gz", "HB/../HB/a.mtx"]);
+        assert_eq!(found, ["HB/a", "HB/b.coo", "HB/b.mtx", "Oberwolfach/a"]);
+    }
+
+    #[test]
+    fn only_a_companion_that_lies_beside_its_matrix_is_left_out() {
+        let files =
+            ["m.mtx", "m_b.mtx", "m_coord.mtx.gz", "m_big.mtx", "plan_b.mtx", "lp_e/lp_e.mtx", "lp_e/lp_e_M.mtx"];
+        assert_eq!(names(&files.map(|file| (file, "")), &["."]), ["lp_e/lp_e", "m", "m_big", "plan_b"]);
+    }
+
+    #[test]
+    fn text_counts_by_its_content() {
+        let (edges, prose) = ("# From To\n1 2\n2 3\n", "name\trows\nwest\t479\n");
+        let files =
+            [("web.txt", edges), ("out.konect", edges), ("INDEX.tsv", prose), (".git/a.mtx", ""), ("out/t.csv", edges)];
+        assert_eq!(names(&files, &["."]), ["out.konect", "web"]);
+    }
+}

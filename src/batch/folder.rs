@@ -1,0 +1,57 @@
+//! The output folder: a report for each matrix, which also tells a later run that the matrix is done.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use super::{BatchError, Item};
+use crate::files;
+use crate::report::digest::{Digest, Outcome};
+use crate::report::{Miss, Report, SCHEMA_VERSION, Stamp};
+
+pub struct Folder {
+    path: PathBuf,
+    /// All that a report depends on besides its matrix.
+    terms: String,
+}
+
+impl Folder {
+    pub fn create(path: &Path, terms: &impl Serialize) -> Result<Self, BatchError> {
+        fs::create_dir_all(path).and_then(|()| tempfile::tempfile_in(path)).map_err(BatchError::at(path))?;
+        Ok(Self { path: path.into(), terms: serde_json::json!((env!("CARGO_PKG_VERSION"), terms)).to_string() })
+    }
+
+    /// Take it before the matrix is read, so that a change during the job shows next time.
+    pub fn stamp(&self, item: &Item) -> Stamp {
+        let file = item.path.metadata().ok().map(|file| (file.len(), file.modified().ok()));
+        let inputs = blake3::hash(format!("{file:?} {}", self.terms).as_bytes()).to_string();
+        Stamp { path: item.path.to_string_lossy().into(), inputs }
+    }
+
+    /// The report of an earlier run, unless that failed or was cut short, or something has changed since.
+    pub fn done(&self, item: &Item) -> Option<Digest> {
+        let digest = Digest::read(&self.file(item)).ok()??.ok()?;
+        (!digest.interrupted && digest.batch.as_ref()?.inputs == self.stamp(item).inputs).then_some(digest)
+    }
+
+    /// Stores a report, or why there is none.
+    pub fn save(&self, item: &Item, stamp: Stamp, result: Result<Report, String>) -> Result<Outcome, BatchError> {
+        let document = match result {
+            Ok(report) => serde_json::json!(Report { batch: Some(stamp), ..report }),
+            Err(error) => serde_json::json!(Miss { schema_version: SCHEMA_VERSION, error, path: stamp.path }),
+        };
+        let file = self.file(item);
+        fs::create_dir_all(files::folder_of(&file))
+            .and_then(|()| files::replace(&file, format!("{document:#}\n")))
+            .map_err(BatchError::at(&file))?;
+        Ok(match document["error"].as_str() {
+            Some(error) => Err(error.into()),
+            None => serde_json::from_value(document).map_err(|error| error.to_string()),
+        })
+    }
+
+    fn file(&self, item: &Item) -> PathBuf {
+        self.path.join(format!("{}.json", item.name))
+    }
+}

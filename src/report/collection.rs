@@ -1,0 +1,138 @@
+//! The reports of many matrices, and what they come to.
+
+use std::collections::BTreeMap;
+use std::fmt::{self, Display};
+use std::path::{Path, PathBuf};
+
+use indexmap::IndexMap;
+use itertools::Itertools;
+use serde::Serialize;
+use walkdir::WalkDir;
+
+use super::digest::{Digest, Outcome, Setting};
+use super::table::plain;
+use crate::json::JsonError;
+
+const WORST: usize = 3;
+
+#[derive(Debug, thiserror::Error)]
+pub enum LoadError {
+    #[error("cannot read the report {}: {}", .0.display(), .1)]
+    Unreadable(PathBuf, JsonError),
+    #[error("{0}")]
+    Folder(walkdir::Error),
+    #[error("{} holds no report; `tune --json`, `bench --json` and `batch` write them", .0.display())]
+    Empty(PathBuf),
+}
+
+/// Each matrix by its name, which in a folder is the path of its report without `.json`.
+#[derive(Debug, Default)]
+pub struct Collection(pub BTreeMap<String, Outcome>);
+
+/// The matrices of one setting.
+#[derive(Debug, Serialize)]
+pub struct Group {
+    #[serde(flatten)]
+    pub setting: Setting,
+    pub devices: Vec<String>,
+    /// Of the winners that take any values.
+    pub any_values: Option<Mean>,
+    /// Of the winners that lean on their matrix's values.
+    pub uses_values: Option<Mean>,
+    /// The names with the least speedups, and those speedups.
+    pub worst: IndexMap<String, f64>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Mean {
+    pub matrices: usize,
+    /// The geometric mean.
+    pub speedup: f64,
+    /// How many of them beat every baseline.
+    pub wins: usize,
+}
+
+impl Collection {
+    /// Reads one report, or every report under a folder. There, a damaged one counts as a failure.
+    pub fn load(path: &Path) -> Result<Self, LoadError> {
+        let mut members = BTreeMap::new();
+        let name = |path: &Path| path.with_extension("").to_string_lossy().into_owned();
+        if path.is_dir() {
+            for file in WalkDir::new(path) {
+                let file = file.map_err(LoadError::Folder)?.into_path();
+                if file.is_file() && file.extension().is_some_and(|extension| extension == "json") {
+                    let outcome =
+                        Digest::read(&file).unwrap_or_else(|why| Some(Err(format!("its report does not open: {why}"))));
+                    members.extend(outcome.map(|outcome| (name(file.strip_prefix(path).unwrap_or(&file)), outcome)));
+                }
+            }
+        } else if let Some(outcome) = Digest::read(path).map_err(|why| LoadError::Unreadable(path.into(), why))? {
+            let file = path.file_name().map_or(path, Path::new);
+            members.insert(outcome.as_ref().map_or_else(|_| name(file), |digest| digest.matrix.name.clone()), outcome);
+        }
+        if members.is_empty() { Err(LoadError::Empty(path.into())) } else { Ok(Self(members)) }
+    }
+
+    pub fn tuned(&self) -> impl Iterator<Item = (&str, &Digest)> {
+        self.0.iter().filter_map(|(name, outcome)| Some((name.as_str(), outcome.as_ref().ok()?)))
+    }
+
+    pub fn failures(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.iter().filter_map(|(name, outcome)| Some((name.as_str(), outcome.as_ref().err()?.as_str())))
+    }
+
+    pub fn groups(&self) -> Vec<Group> {
+        let settings = self.tuned().map(|(_, digest)| digest.setting()).unique();
+        settings.map(|setting| self.group(setting)).collect()
+    }
+
+    fn group(&self, setting: Setting) -> Group {
+        let members = || self.tuned().filter(|(_, digest)| digest.setting() == setting);
+        let mean = |uses_values| {
+            let digests = members().map(|(_, digest)| digest).filter(|digest| digest.best.uses_values == uses_values);
+            Mean::of(&digests.filter_map(Digest::speedup).collect_vec())
+        };
+        let speedups = members().filter_map(|(name, digest)| Some((name.to_owned(), digest.speedup()?)));
+        Group {
+            setting,
+            devices: members().map(|(_, digest)| digest.device.to_string()).unique().collect(),
+            any_values: mean(false),
+            uses_values: mean(true),
+            worst: speedups.sorted_by(|a, b| a.1.total_cmp(&b.1)).take(WORST).collect(),
+        }
+    }
+}
+
+impl Mean {
+    fn of(speedups: &[f64]) -> Option<Self> {
+        let (matrices, wins) = (speedups.len(), speedups.iter().filter(|&&speedup| speedup > 1.0).count());
+        let speedup = (speedups.iter().map(|speedup| speedup.ln()).sum::<f64>() / matrices as f64).exp();
+        (matrices > 0).then_some(Self { matrices, speedup, wins })
+    }
+}
+
+impl Display for Collection {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let mut line = |label: &str, text: String| writeln!(f, "{label:<11}{}", plain(&text));
+        for group in self.groups() {
+            line("Device", format!("{}: {}", group.devices.join(", "), group.setting))?;
+            for (mean, which) in [(group.any_values, "take any values"), (group.uses_values, "lean on the values")] {
+                if let Some(Mean { matrices, speedup, wins }) = mean {
+                    let of = format!("geometric mean of {matrices} that {which}; faster on {wins}");
+                    line("Speedup", format!("{speedup:.2}× over the fastest baseline ({of})"))?;
+                }
+            }
+            for (place, (name, speedup)) in group.worst.iter().enumerate() {
+                line(if place == 0 { "Worst" } else { "" }, format!("{speedup:.2}×  {name}"))?;
+            }
+        }
+        for (place, (name, error)) in self.failures().enumerate() {
+            line(if place == 0 { "Failed" } else { "" }, format!("{name}: {error}"))?;
+        }
+        write!(f, "{:<11}{} tuned, {} failed", "Matrices", self.tuned().count(), self.failures().count())?;
+        match self.tuned().filter(|(_, digest)| digest.interrupted).count() {
+            0 => Ok(()),
+            count => write!(f, "; {count} of the searches were interrupted"),
+        }
+    }
+}

@@ -1,0 +1,117 @@
+//! The few fields of a stored report that a collection needs, so that thousands of them take little time and memory.
+
+use std::fmt::{self, Display};
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Baseline, SCHEMA_VERSION, Stamp};
+use crate::backend::{CacheMode, DeviceKind};
+use crate::json::{self, JsonError};
+use crate::matrix::Precision;
+use crate::plan::Values;
+
+/// A matrix's figures, or why it has none.
+pub type Outcome = Result<Digest, String>;
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct Digest {
+    pub matrix: Matrix,
+    pub device: Device,
+    pub precision: Precision,
+    pub values: Values,
+    pub cache: CacheMode,
+    pub transpose: bool,
+    pub best: Best,
+    baselines: Vec<Baseline>,
+    pub cached: bool,
+    pub interrupted: bool,
+    pub tuning_s: f64,
+    pub batch: Option<Stamp>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct Matrix {
+    pub name: String,
+    pub rows: u64,
+    pub cols: u64,
+    pub nnz: u64,
+    pub fingerprint: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+pub struct Device {
+    pub kind: DeviceKind,
+    pub name: String,
+    pub multiprocessors: usize,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct Best {
+    pub graph: String,
+    pub time_us: f64,
+    pub spread: f64,
+    pub gflops: f64,
+    pub bandwidth_share: Option<f64>,
+    pub uses_values: bool,
+}
+
+/// What must be equal for two times to be compared or averaged.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+pub struct Setting {
+    pub device_kind: DeviceKind,
+    pub precision: Precision,
+    pub values: Values,
+    pub cache: CacheMode,
+    pub transpose: bool,
+}
+
+impl Digest {
+    /// Reads a report, or the record of a failure. Gives `None` for JSON of any other kind.
+    pub fn read(path: &Path) -> Result<Option<Outcome>, JsonError> {
+        let text = json::read_text(path)?;
+        let document: Value = serde_json::from_str(&text).map_err(JsonError::Syntax)?;
+        if let Some(error) = document["error"].as_str().filter(|_| document.get("schema_version").is_some()) {
+            return Ok(Some(Err(error.into())));
+        }
+        if ["best", "baselines"].iter().all(|field| document.get(field).is_none()) {
+            return Ok(None);
+        }
+        let digest: Self = json::parse(&text, SCHEMA_VERSION)?;
+        Ok(Some(if digest.best.time_us > 0.0 { Ok(digest) } else { Err("its time is not above zero".into()) }))
+    }
+
+    pub fn setting(&self) -> Setting {
+        let Self { precision, values, cache, transpose, .. } = *self;
+        Setting { device_kind: self.device.kind, precision, values, cache, transpose }
+    }
+
+    /// The fastest baseline.
+    pub fn rival(&self) -> Option<&Baseline> {
+        self.baselines.iter().min_by(|a, b| a.time_us.total_cmp(&b.time_us))
+    }
+
+    pub fn speedup(&self) -> Option<f64> {
+        self.rival().map(|rival| rival.time_us / self.best.time_us).filter(|speedup| speedup.is_normal())
+    }
+}
+
+impl Display for Device {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self.kind {
+            DeviceKind::Cuda => f.write_str(&self.name),
+            DeviceKind::Cpu => write!(f, "{} (threads: {})", self.name, self.multiprocessors),
+        }
+    }
+}
+
+impl Display for Setting {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let kind = if self.device_kind == DeviceKind::Cuda { "GPU" } else { "CPU" };
+        let values = if self.values == Values::File { "the file's" } else { "random" };
+        let cache = if self.cache == CacheMode::Hot { "hot" } else { "cold" };
+        let transposed = if self.transpose { ", transposed" } else { "" };
+        write!(f, "{kind}, {}, {values} values, {cache} caches{transposed}", self.precision)
+    }
+}

@@ -1,0 +1,192 @@
+//! A graph as the tree that it makes of one matrix, with what each branch holds.
+
+use std::fmt::{self, Display};
+
+use indicatif::{HumanBytes, HumanCount};
+use itertools::{Itertools, chain};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::graph::{Body, BodyStep, Classes, Graph, Part, PartStep, Stripes};
+use crate::layout::{Cols, Fold, Narrow, Outputs, Procedure, Route, Shape, Vals, Walk};
+
+/// The slices of one branch that are stored alike.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Facts {
+    /// The class or kind taken at each division. The rows that no branch writes have none.
+    pub path: Option<Vec<u32>>,
+    /// Rows, or pieces of rows.
+    rows: usize,
+    /// Under `dense`, cells.
+    pub entries: usize,
+    padding: usize,
+    bytes: usize,
+    columns: String,
+    values: String,
+    reduction: Vec<String>,
+}
+
+pub struct Node {
+    pub label: String,
+    pub children: Vec<Node>,
+    /// The branch whose facts the label gives, if it gives any.
+    pub path: Option<Vec<u32>>,
+}
+
+struct Applied<'a> {
+    graph: &'a Graph,
+    parts: &'a [Facts],
+}
+
+impl Applied<'_> {
+    fn tree(&self) -> Node {
+        let nodes = chain(["input".into()], self.graph.dense.map(|side| format!("dense({side})"))).collect();
+        let mut root = self.part(&self.graph.part, nodes, &[]);
+        let unwritten = self.parts.iter().filter(|facts| facts.path.is_none());
+        let unwritten = unwritten.map(|facts| format!("empty rows, which get 0: {}", HumanCount(facts.rows as u64)));
+        root.children.extend(chain(unwritten, [self.graph.schedule.to_string()]).map(Node::leaf));
+        root
+    }
+
+    /// `nodes` are those that stand before the part in its chain.
+    fn part(&self, part: &Part, mut nodes: Vec<String>, path: &[u32]) -> Node {
+        nodes.extend(part.sort.map(|sort| sort.to_string()));
+        match &part.then {
+            PartStep::RowDiv(classes, branches) => {
+                nodes.push(classes.to_string());
+                self.division(nodes, path, |key, path| {
+                    self.part(branches.of(key), vec![], path).named(class(*classes, key))
+                })
+            }
+            PartStep::ColDiv(stripes, branches) => {
+                nodes.push(stripes.to_string());
+                self.division(nodes, path, |key, path| {
+                    self.part(branches.of(key), vec![], path).named(kind(*stripes, key))
+                })
+            }
+            PartStep::Compress(part) => {
+                let (pad, block) = (part.pad.map(|pad| pad.to_string()), part.block.map(|block| block.to_string()));
+                nodes.extend(chain!(["compress".into()], pad, block));
+                self.body(&part.body, nodes, path)
+            }
+        }
+    }
+
+    fn body(&self, body: &Body, mut nodes: Vec<String>, path: &[u32]) -> Node {
+        nodes.extend(body.sort.map(|sort| sort.to_string()));
+        match &body.then {
+            BodyStep::RowDiv(classes, branches) => {
+                nodes.push(classes.to_string());
+                self.division(nodes, path, |key, path| {
+                    self.body(branches.of(key), vec![], path).named(class(*classes, key))
+                })
+            }
+            BodyStep::Leaf(leaf) => {
+                nodes.extend(Some(leaf.to_string()).filter(|text| !text.is_empty()));
+                let walks = self.parts.iter().filter(|facts| facts.path.as_deref() == Some(path));
+                let walks = walks.map(|facts| Node { path: facts.path.clone(), ..Node::leaf(facts) });
+                Node { label: nodes.join(" > "), children: walks.collect(), path: None }
+            }
+        }
+    }
+
+    /// Has a child for each class or kind that this matrix has.
+    fn division(&self, nodes: Vec<String>, path: &[u32], child: impl Fn(u32, &[u32]) -> Node) -> Node {
+        let keys = self.parts.iter().filter_map(|facts| facts.path.as_ref()?.strip_prefix(path)?.first()).dedup();
+        Node {
+            label: nodes.join(" > "),
+            children: keys.map(|&key| child(key, &[path, &[key]].concat())).collect(),
+            path: None,
+        }
+    }
+}
+
+fn class(classes: Classes, key: u32) -> String {
+    match classes.least_lengths()[key as usize..] {
+        [least, next, ..] => format!("{key} (length {least}–{})", next - 1),
+        ref last => format!("{key} (length {} or more)", last[0]),
+    }
+}
+
+fn kind(stripes: Stripes, key: u32) -> String {
+    match (stripes, key) {
+        (Stripes::Hot { .. }, 0) => "0 (the most used columns)",
+        (Stripes::Hot { .. }, _) => "1 (the other columns)",
+        _ => "0 (every stripe)",
+    }
+    .into()
+}
+
+impl Facts {
+    /// In the order of their paths.
+    pub fn all(shape: &Shape) -> Vec<Self> {
+        let walks = shape.procedures.iter().flat_map(|at| at.walks().into_iter().map(move |walk| Self::of(walk, at)));
+        walks.sorted_by_key(|facts| facts.path.clone()).collect()
+    }
+
+    fn of(walk: &Walk, procedure: &Procedure) -> Self {
+        let summary = &walk.summary;
+        Self {
+            path: (!summary.only_zeroes).then(|| [&summary.part[..], &summary.body].concat()),
+            rows: summary.runs,
+            entries: summary.entries,
+            padding: summary.slots - summary.entries,
+            bytes: summary.bytes,
+            columns: match walk.cols {
+                Cols::Offsets { codes, .. } => format!("{}-bit", 8 * codes.width),
+                Cols::Stepped { .. } => "8-bit".into(),
+                Cols::Adjacent { .. } => "adjacent".into(),
+            },
+            values: match walk.vals {
+                Vals::Plain { .. } => "plain".into(),
+                Vals::Constant { .. } => "constant".into(),
+                Vals::Dictionary { codes, .. } => format!("{}-bit coded", 8 * codes.width),
+                Vals::Narrow { narrow: Narrow::I8, .. } => "i8".into(),
+                Vals::Narrow { narrow: Narrow::I16, .. } => "i16".into(),
+                Vals::Narrow { narrow: Narrow::F32, .. } => "f32".into(),
+            },
+            reduction: reduction(walk, procedure),
+        }
+    }
+}
+
+/// The stages that a walk's products go through, from the lane outwards.
+fn reduction(walk: &Walk, procedure: &Procedure) -> Vec<String> {
+    let takes = |outputs: &Outputs, route: Route| outputs.kinds >> route.kind() & 1 == 1;
+    let (first, own) = match &walk.fold {
+        Fold::Lanes { lanes: 1, outputs } => ("lane", Some(outputs)),
+        Fold::Lanes { outputs, .. } => ("shuffle", Some(outputs)),
+        Fold::Scan { outputs, .. } => ("segmented scan", Some(outputs)),
+        Fold::Scatter { .. } => ("shared atomics", None),
+    };
+    let shared = own.is_some_and(|outputs| takes(outputs, Route::Shared(0)));
+    let of_block = match procedure {
+        Procedure::Blocks(blocks) if shared || own.is_none() => blocks.sums.as_ref().map(|sums| &sums.outputs),
+        _ => None,
+    };
+    let leaves_by = |route| chain(own, of_block).any(|outputs| takes(outputs, route));
+    let later = [(shared, "shared memory"), (leaves_by(Route::Slot(0)), "slots"), (leaves_by(Route::Add), "atomics")];
+    chain([first], later.into_iter().filter_map(|(used, stage)| used.then_some(stage))).map(String::from).collect()
+}
+
+impl Display for Facts {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let [rows, entries, padding] = [self.rows, self.entries, self.padding].map(|count| HumanCount(count as u64));
+        writeln!(f, "rows {rows}, entries {entries}, padding {padding}, {}", HumanBytes(self.bytes as u64))?;
+        write!(f, "{} columns, {} values; reduction: {}", self.columns, self.values, self.reduction.join(", then "))
+    }
+}
+
+impl Node {
+    pub fn tree(graph: &Graph, parts: &[Facts]) -> Self {
+        Applied { graph, parts }.tree()
+    }
+
+    fn leaf(label: impl Display) -> Self {
+        Self { label: label.to_string(), children: Vec::new(), path: None }
+    }
+
+    fn named(self, name: String) -> Self {
+        Self { label: if self.label.is_empty() { name } else { format!("{name}: {}", self.label) }, ..self }
+    }
+}
