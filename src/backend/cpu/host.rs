@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::hint::black_box;
+use std::sync::Mutex;
 use std::time::Instant;
 
 use sysinfo::{CpuRefreshKind, System};
@@ -53,26 +54,35 @@ impl Sweep {
         Self::new(2 * device.l2_bytes.max(32 << 20) * device.multiprocessors.div_ceil(8))
     }
 
-    pub fn read(&self, pool: &Pool, passes: usize) {
-        let threads = pool.threads();
-        pool.run_on_each(threads, &|thread| {
-            let cut = |thread| self.0.len() * thread / threads;
-            for _ in 0..passes {
-                // One word brings its whole cache line.
-                black_box(black_box(&self.0[cut(thread)..cut(thread + 1)]).iter().step_by(8).sum::<u64>());
-            }
-        });
+    pub fn read(&self, pool: &Pool) {
+        self.share_out(pool, read);
     }
 
-    /// The best of a few readings, in bytes a second.
+    /// In bytes a second. Each thread gives its best of a few readings, so that one that starts late, or is
+    /// interrupted, does not lower the bound by which the search drops candidates.
     pub fn bandwidth(&self, pool: &Pool) -> f64 {
-        let bytes = size_of_val(&self.0[..]);
-        let passes = (16 << 20) / bytes.max(1 << 10) + 1;
-        let rate = |_| {
-            let start = Instant::now();
-            self.read(pool, passes);
-            (bytes * passes) as f64 / start.elapsed().as_secs_f64()
-        };
-        (0..5).map(rate).fold(0.0, f64::max)
+        let sum = Mutex::new(0.0);
+        self.share_out(pool, |words| {
+            let passes = (4 << 20) / size_of_val(words).max(1 << 10) + 1;
+            let rate = |_| {
+                let start = Instant::now();
+                (0..passes).for_each(|_| read(words));
+                (size_of_val(words) * passes) as f64 / start.elapsed().as_secs_f64()
+            };
+            let best = (0..8).map(rate).fold(0.0, f64::max);
+            *sum.lock().expect("adding cannot panic") += best;
+        });
+        sum.into_inner().expect("adding cannot panic")
     }
+
+    fn share_out(&self, pool: &Pool, work: impl Fn(&[u64]) + Sync) {
+        let threads = pool.threads();
+        let cut = |thread| self.0.len() * thread / threads;
+        pool.run_on_each(threads, &|thread| work(&self.0[cut(thread)..cut(thread + 1)]));
+    }
+}
+
+/// One word brings its whole cache line.
+fn read(words: &[u64]) {
+    black_box(black_box(words).iter().step_by(8).sum::<u64>());
 }

@@ -97,7 +97,6 @@ impl<'a, T: Scalar> Mkl<'a, T> {
         // SAFETY: the types are those of mkl_spblas.h and mkl_service.h, and the arrays outlive the handle.
         unsafe {
             function::<Setting>(mkl, "MKL_Set_Interface_Layer")?(LP64);
-            function::<Setting>(mkl, "MKL_Set_Dynamic")?(0);
             function::<Setting>(mkl, "MKL_Set_Num_Threads")?(threads as c_int);
             if let Some(open_mp) = open_mp {
                 // Its idle threads would spin for 200 ms, while another product is timed.

@@ -61,7 +61,7 @@ impl<'a, T: Scalar> Cpu<'a, T> {
 
     fn evict(&self) {
         self.hand_cores_to(false);
-        self.evictor.get_or_init(|| Sweep::evicting(&self.device)).read(&self.pool, 1);
+        self.evictor.get_or_init(|| Sweep::evicting(&self.device)).read(&self.pool);
     }
 }
 
