@@ -54,6 +54,11 @@ pub trait Backend<T: Scalar> {
     /// Measures the bytes a second at which the device reads a working set of this size, again and again.
     fn bandwidth(&self, bytes: usize) -> Result<f64, DeviceError>;
 
+    /// Whether its speed changes from one moment to the next, so that only times taken in turns compare closely.
+    fn drifts(&self) -> bool {
+        false
+    }
+
     /// Signs that something else is using the device, as a sentence.
     fn contention(&self) -> Option<String> {
         None

@@ -15,10 +15,17 @@ use crate::matrix::{Matrix, Scalar};
 use crate::measure::{Failure, Harness, Measurement};
 use crate::report::{Baseline, SkippedBaseline, Status};
 
-/// The most candidates, and the most baselines, that stay loaded for the finals.
-const FINALISTS: usize = 4;
-/// A race is rough: what is within this factor of the fastest may yet be the fastest.
-const CLOSE: f64 = 1.05;
+/// Which candidates, and which baselines, stay loaded for the finals.
+#[derive(Clone, Copy)]
+struct Field {
+    most: usize,
+    /// A race is rough: what is within this factor of the fastest may yet be the fastest.
+    close: f64,
+}
+
+const STEADY: Field = Field { most: 4, close: 1.05 };
+/// A busy neighbour on the same core has been seen to slow a product by half.
+const DRIFTING: Field = Field { most: 10, close: 1.7 };
 /// A candidate has hung if its race takes this long, and 30 times as long as a baseline's on top.
 const HANG: Duration = Duration::from_secs(4);
 
@@ -48,7 +55,7 @@ pub struct Track<'a, T> {
     harness: Harness<'a, T>,
     monitor: Monitor<'a>,
     injections: &'a [Injection],
-    most_finalists: usize,
+    field: Field,
     /// Fastest first, as are `rivals`.
     finalists: Vec<Runner<'a, Entrant>>,
     rivals: Vec<Runner<'a, String>>,
@@ -69,13 +76,14 @@ impl<'a, T: Scalar> Track<'a, T> {
         spare_layouts: usize,
         monitor: Monitor<'a>,
     ) -> Result<Self, DeviceError> {
+        let field = if backend.drifts() { DRIFTING } else { STEADY };
         let size = (matrix.nnz() + matrix.rows() + matrix.cols()) as u64;
         Ok(Self {
             backend,
             harness: Harness::new(backend, matrix, options.cache, options.seed)?,
             monitor,
             injections: &options.injections,
-            most_finalists: spare_layouts.clamp(1, FINALISTS),
+            field: Field { most: spare_layouts.clamp(1, field.most), ..field },
             finalists: Vec::new(),
             rivals: Vec::new(),
             baselines: Vec::new(),
@@ -102,7 +110,7 @@ impl<'a, T: Scalar> Track<'a, T> {
                 self.hang_limit = self.hang_limit.max(HANG + 30 * took);
                 self.baselines.push(Baseline { name: name.into(), time_us, spread });
                 self.monitor.tell(Event::Baseline(Baseline { name: name.into(), time_us, spread }));
-                admit(&mut self.rivals, Runner { id: name.into(), product, time_us }, self.most_finalists);
+                admit(&mut self.rivals, Runner { id: name.into(), product, time_us }, self.field);
             }
             Err(Failure::Device(error)) if error.is_fatal() => return Err(error),
             Err(failure) => self.skipped.push(SkippedBaseline { name: name.into(), reason: failure.to_string() }),
@@ -139,7 +147,7 @@ impl<'a, T: Scalar> Track<'a, T> {
                 deterministic: layout.shape.is_deterministic(),
                 uses_values: layout.shape.uses_values(),
             };
-            admit(&mut self.finalists, Runner { id, product, time_us: measured.time_us }, self.most_finalists);
+            admit(&mut self.finalists, Runner { id, product, time_us: measured.time_us }, self.field);
             Ok(measured)
         });
         let raced = survive(raced)?;
@@ -168,7 +176,7 @@ impl<'a, T: Scalar> Track<'a, T> {
         self.monitor.rest();
         for (runner, result) in std::mem::take(&mut self.finalists).into_iter().zip(&results) {
             if let Ok(Measurement { time_us, .. }) = *result {
-                admit(&mut self.finalists, Runner { time_us, ..runner }, self.most_finalists);
+                admit(&mut self.finalists, Runner { time_us, ..runner }, self.field);
             }
         }
         graphs.into_iter().zip(results).map(|(graph, result)| Ok((graph, survive(result)?))).collect()
@@ -210,10 +218,10 @@ impl<Id> Runner<'_, Id> {
 }
 
 /// Adds a runner, and unloads those that cannot win any more.
-fn admit<'a, Id>(runners: &mut Vec<Runner<'a, Id>>, new: Runner<'a, Id>, most: usize) {
+fn admit<'a, Id>(runners: &mut Vec<Runner<'a, Id>>, new: Runner<'a, Id>, field: Field) {
     runners.insert(runners.partition_point(|runner| runner.time_us <= new.time_us), new);
-    let close = runners.partition_point(|runner| runner.time_us <= CLOSE * runners[0].time_us);
-    runners.truncate(close.min(most));
+    let close = runners.partition_point(|runner| runner.time_us <= field.close * runners[0].time_us);
+    runners.truncate(close.min(field.most));
 }
 
 /// Tells the failures that cost one candidate from those that cost the device.

@@ -27,6 +27,9 @@ use self::{csr::ThreadedCsr, host::Sweep, mkl::Mkl, pool::Pool, product::Multipl
 use super::{Backend, CacheMode, Compiled, Device, DeviceError, Kernel, Product};
 use crate::matrix::{Matrix, Scalar};
 
+/// The cores and their caches take about this long to get up to speed on a product.
+const WARM_UP: Duration = Duration::from_millis(1);
+
 pub struct Cpu<'a, T> {
     device: Device,
     matrix: &'a Matrix<T>,
@@ -103,6 +106,11 @@ impl<T: Scalar> Backend<T> for Cpu<'_, T> {
             "sprs" => Box::new(Loaded { cpu, method: self.matrix }),
             _ => return Err(DeviceError::Unfit(format!("the CPU has no baseline {name}"))),
         })
+    }
+
+    /// Clocks change, and a core may be shared with another program or virtual machine.
+    fn drifts(&self) -> bool {
+        true
     }
 
     fn bandwidth(&self, bytes: usize) -> Result<f64, DeviceError> {
@@ -182,6 +190,11 @@ impl<T: Scalar, M: Method<T>> Product for Loaded<'_, T, M> {
     }
 
     fn time(&mut self, products: usize, batches: usize, cache: CacheMode) -> Result<Vec<f64>, DeviceError> {
+        self.cpu.hand_cores_to(M::IS_MKL);
+        let start = Instant::now();
+        while cache == CacheMode::Hot && start.elapsed() < WARM_UP {
+            self.apply()?;
+        }
         let batch = |_| {
             let cold = |_| {
                 self.cpu.evict();
