@@ -30,9 +30,16 @@ impl Folder {
     }
 
     /// The report of an earlier run, unless that failed or was cut short, or something has changed since.
-    pub fn done(&self, item: &Item) -> Option<Digest> {
-        let digest = Digest::read(&self.file(item)).ok()??.ok()?;
-        (!digest.interrupted && digest.batch.as_ref()?.inputs == self.stamp(item).inputs).then_some(digest)
+    /// Fails if that report is of another file that is still there, since tuning this one would lose it.
+    pub fn done(&self, item: &Item) -> Result<Option<Digest>, BatchError> {
+        let Ok(Some(Ok(digest))) = Digest::read(&self.file(item)) else { return Ok(None) };
+        let Some(old) = &digest.batch else { return Ok(None) };
+        let stamp = self.stamp(item);
+        let is_current = old.inputs == stamp.inputs;
+        if !is_current && old.path != stamp.path && Path::new(&old.path).exists() {
+            return Err(BatchError::Taken { report: self.file(item), old: old.path.clone(), new: item.path.clone() });
+        }
+        Ok((is_current && !digest.interrupted).then_some(digest))
     }
 
     /// Stores a report, or why there is none.

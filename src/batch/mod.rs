@@ -26,6 +26,12 @@ pub enum BatchError {
     Split(PathBuf, String),
     #[error("the Slurm array's tasks are not evenly spaced, and no split is stored yet; submit a range such as 0-7")]
     Uneven,
+    #[error(
+        "{} is the report of {old}, and that of {} would replace it; give both in one batch, or choose another --out",
+        report.display(),
+        new.display()
+    )]
+    Taken { report: PathBuf, old: String, new: PathBuf },
 }
 
 impl BatchError {

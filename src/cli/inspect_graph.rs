@@ -53,7 +53,7 @@ impl Applied {
 }
 
 fn lines(node: &Node, indent: &str, text: &mut String) {
-    *text += &(node.label.replace('\n', &format!("\n{indent}")) + "\n");
+    *text += &(node.text().replace('\n', &format!("\n{indent}")) + "\n");
     for (number, child) in (1..).zip(&node.children) {
         let (twig, trunk) = if number == node.children.len() { ("└─ ", "   ") } else { ("├─ ", "│  ") };
         *text += &format!("{indent}{twig}");
@@ -63,7 +63,7 @@ fn lines(node: &Node, indent: &str, text: &mut String) {
 
 /// A label holds only nodes and numbers, so none needs escaping.
 fn dot(node: &Node, name: &str, text: &mut String) {
-    *text += &format!("  {name} [label=\"{}\"]\n", node.label.replace(" > ", "\n").replace('\n', "\\n"));
+    *text += &format!("  {name} [label=\"{}\"]\n", node.text().replace(" > ", "\n").replace('\n', "\\n"));
     for (number, child) in node.children.iter().enumerate() {
         *text += &format!("  {name} -> {name}_{number}\n");
         dot(child, &format!("{name}_{number}"), text);

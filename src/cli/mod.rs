@@ -13,6 +13,7 @@ mod inspect_graph;
 mod inspect_plots;
 mod options;
 mod output;
+mod report;
 mod run;
 mod source;
 mod strategies;
@@ -41,6 +42,8 @@ enum Command {
     Export(export::Args),
     /// Tune many matrices, with a report for each; run it again to do only what is left
     Batch(batch::Args),
+    /// Sum up a report or a folder of them, also as CSV, JSON or one HTML page
+    Report(report::Args),
     /// Compare two reports, or two folders of them, and fail if a matrix got slower
     Compare(compare::Args),
     /// List the graphs that a search could try on a matrix, one a line
@@ -61,6 +64,7 @@ impl Command {
             Self::Tune(args) => tune::run(args),
             Self::Bench(args) => bench::run(args),
             Self::Batch(args) => batch::run(args),
+            Self::Report(args) => report::run(args),
             Self::Compare(args) => compare::run(args),
             Self::Run(args) => run::run(args),
             Self::Inspect(args) => inspect::run(args),

@@ -44,6 +44,11 @@ impl Sink {
         Ok(())
     }
 
+    /// Whether writing to it would replace `file`.
+    pub fn is(&self, file: &Path) -> bool {
+        matches!(self, Self::File(path) if path.canonicalize().is_ok_and(|path| file.canonicalize().is_ok_and(|file| file == path)))
+    }
+
     pub fn write(&self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
         match self {
             Self::Stdout => {
@@ -75,6 +80,10 @@ pub struct Json {
 }
 
 impl Json {
+    pub fn sink(&self) -> Option<&Sink> {
+        self.json.as_ref()
+    }
+
     /// See [`Sink::check`].
     pub fn check(&self) -> Result<()> {
         self.json.as_ref().map_or(Ok(()), Sink::check)

@@ -12,7 +12,7 @@ use crate::matrix::Pattern;
 
 /// The pixels along the longer side of a spy plot.
 const SIDE: usize = 112;
-const LETTERS: u8 = 26;
+pub const LETTERS: u8 = 26;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Anatomy {

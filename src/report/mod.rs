@@ -4,6 +4,8 @@ mod anatomy;
 pub mod collection;
 pub mod compare;
 pub mod digest;
+pub mod page;
+mod rows;
 mod summary;
 mod table;
 pub mod tree;

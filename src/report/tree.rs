@@ -26,7 +26,10 @@ pub struct Facts {
     reduction: Vec<String>,
 }
 
+#[derive(Default)]
 pub struct Node {
+    /// The class or kind of stripe that leads here.
+    pub key: Option<String>,
     pub label: String,
     pub children: Vec<Node>,
     /// The branch whose facts the label gives, if it gives any.
@@ -85,7 +88,7 @@ impl Applied<'_> {
                 nodes.extend(Some(leaf.to_string()).filter(|text| !text.is_empty()));
                 let walks = self.parts.iter().filter(|facts| facts.path.as_deref() == Some(path));
                 let walks = walks.map(|facts| Node { path: facts.path.clone(), ..Node::leaf(facts) });
-                Node { label: nodes.join(" > "), children: walks.collect(), path: None }
+                Node { label: nodes.join(" > "), children: walks.collect(), ..Node::default() }
             }
         }
     }
@@ -96,7 +99,7 @@ impl Applied<'_> {
         Node {
             label: nodes.join(" > "),
             children: keys.map(|&key| child(key, &[path, &[key]].concat())).collect(),
-            path: None,
+            ..Node::default()
         }
     }
 }
@@ -183,10 +186,14 @@ impl Node {
     }
 
     fn leaf(label: impl Display) -> Self {
-        Self { label: label.to_string(), children: Vec::new(), path: None }
+        Self { label: label.to_string(), ..Self::default() }
     }
 
-    fn named(self, name: String) -> Self {
-        Self { label: if self.label.is_empty() { name } else { format!("{name}: {}", self.label) }, ..self }
+    fn named(self, key: String) -> Self {
+        Self { key: Some(key), ..self }
+    }
+
+    pub fn text(&self) -> String {
+        self.key.iter().chain([&self.label]).filter(|text| !text.is_empty()).join(": ")
     }
 }

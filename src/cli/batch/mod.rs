@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use itertools::{Either, Itertools};
+use itertools::Itertools;
 
 use super::Exit;
 use super::output::{note, print};
@@ -24,6 +24,7 @@ use progress::Progress;
 const TIMEOUT: Duration = Duration::from_secs(600);
 
 #[derive(Debug, clap::Args)]
+#[command(args_override_self = true)]
 pub struct Args {
     /// Matrices, and folders to search for them
     #[arg(value_name = "PATH", required_unless_present = "list")]
@@ -56,10 +57,13 @@ pub fn run(args: Args) -> Result<Exit> {
         let (index, count) = shard.select(&mut items, budget, &args.out)?;
         note(format_args!("note: shard {index}/{count} has {} of the {all} matrices", items.len()));
     }
-    let (done, to_do): (Vec<_>, Vec<_>) = items.into_iter().partition_map(|item| match folder.done(&item) {
-        Some(digest) => Either::Left((item.name, Ok(digest))),
-        None => Either::Right(item),
-    });
+    let (mut done, mut to_do) = (Vec::new(), Vec::new());
+    for item in items {
+        match folder.done(&item)? {
+            Some(digest) => done.push((item.name, Ok(digest))),
+            None => to_do.push(item),
+        }
+    }
     if !done.is_empty() {
         note(format_args!("note: {} done already, and {} to do", done.len(), to_do.len()));
     }

@@ -1,0 +1,120 @@
+//! The page of one matrix.
+
+use std::collections::BTreeMap;
+
+use indicatif::HumanCount;
+use itertools::{Itertools, chain};
+use serde::Serialize;
+use serde_json::json;
+
+use super::plot::{Axis, Bar, Dot, Plot, fit};
+use crate::report::anatomy::{LETTERS, Spy};
+use crate::report::tree::Node;
+use crate::report::{Report, microseconds};
+
+/// The pixels of one branch and shade, as an SVG path.
+#[derive(Serialize)]
+struct Layer {
+    colour: u32,
+    shade: u32,
+    path: String,
+}
+
+/// A box of the diagram, and those under it.
+#[derive(Serialize)]
+struct Twig {
+    /// The class or kind of stripe that leads here.
+    key: Option<String>,
+    nodes: Vec<String>,
+    /// What a branch holds, if this box says that, and its colour in the spy plot.
+    facts: Option<(String, usize)>,
+    children: Vec<Twig>,
+}
+
+pub fn of_matrix(report: &Report) -> Result<String, minijinja::Error> {
+    let anatomy = report.anatomy.as_ref();
+    let (parts, paths) = anatomy.map_or((&[][..], &[][..]), |anatomy| (&anatomy.parts, &anatomy.spy.paths));
+    let view = json!({
+        "report": report,
+        "spy": anatomy.map(|anatomy| layers(&anatomy.spy)),
+        "histogram": histogram(&report.variables.features.row_histogram),
+        "tree": Twig::new(Node::tree(&report.best.graph, parts), paths),
+        "race": race(report),
+        "search": search(report),
+        "statuses": report.candidates.iter().map(|trial| trial.status).sorted().dedup_with_count().collect_vec(),
+    });
+    super::render("matrix.html", view)
+}
+
+fn layers(spy: &Spy) -> Vec<Layer> {
+    let mut paths = BTreeMap::<_, String>::new();
+    for (y, (branches, shades)) in spy.branch.iter().zip(&spy.shade).enumerate() {
+        let mut x = 0;
+        for (length, (branch, shade)) in branches.chars().zip(shades.chars()).dedup_with_count() {
+            if let Some(layer) = (branch as u32).checked_sub('a'.into()).zip(shade.to_digit(10)) {
+                *paths.entry(layer).or_default() += &format!("M{x} {y}h{length}v1h-{length}z");
+            }
+            x += length;
+        }
+    }
+    paths.into_iter().map(|((colour, shade), path)| Layer { colour, shade, path }).collect()
+}
+
+/// `rows` counts those with 0, 1, 2–3, 4–7… entries.
+fn histogram(rows: &[usize]) -> Vec<Bar> {
+    let bar = |(bin, &rows): (u32, &usize)| {
+        let label = match bin {
+            0 | 1 => bin.to_string(),
+            _ => format!("{}–{}", HumanCount(1 << (bin - 1)), HumanCount((1 << bin) - 1)),
+        };
+        Bar { label, length: rows as f64, text: HumanCount(rows as u64).to_string(), kind: "ours" }
+    };
+    fit((0..u64::BITS).zip(rows).filter(|(_, rows)| **rows > 0).map(bar).collect())
+}
+
+fn race(Report { best, baselines, .. }: &Report) -> Vec<Bar> {
+    let bar = |label: &str, length: f64, kind| Bar { label: label.into(), length, text: microseconds(length), kind };
+    let floor = best.bandwidth_share.map(|share| bar("floor", best.time_us * share, "floor"));
+    let rivals = baselines.iter().map(|rival| bar(&rival.name, rival.time_us, "rival"));
+    let mut bars = chain!(floor, [bar("winner", best.time_us, "ours")], rivals).collect_vec();
+    // One hopeless baseline must not flatten the others.
+    let edge = 4.0 * baselines.first().map_or(best.time_us, |rival| rival.time_us.max(best.time_us));
+    bars.iter_mut().filter(|bar| bar.length > edge).for_each(|bar| (bar.length, bar.kind) = (edge, "rival cut"));
+    fit(bars)
+}
+
+/// Every candidate that was timed, and the best so far. Those of an earlier run stand at the start.
+fn search(report: &Report) -> Plot {
+    let timed = report.candidates.iter().filter_map(|trial| Some((trial.at_s.unwrap_or(0.0), trial.time_us?, trial)));
+    let timed = timed.sorted_by(|a, b| a.0.total_cmp(&b.0)).collect_vec();
+    let rival_us = report.baselines.first().map(|rival| rival.time_us);
+    let x = Axis::linear("seconds of tuning", timed.iter().map(|dot| dot.0).fold(report.tuning_s, f64::max));
+    let y = Axis::log("µs a product", timed.iter().map(|dot| dot.1).chain(rival_us));
+    let dots = timed.iter().map(|&(at_s, time_us, trial)| Dot {
+        x: x.place(at_s),
+        y: y.place(time_us),
+        kind: if trial.graph == report.best.graph { "winner" } else { "rival" },
+        title: format!("{}: {}", microseconds(time_us), trial.graph),
+    });
+    let (dots, mut line) = (dots.collect_vec(), Vec::new());
+    for (x, y) in dots.iter().map(|dot| (dot.x, dot.y)).chain([(100.0, f64::INFINITY)]) {
+        let best = line.last().map_or(y, |&(_, best)| best);
+        line.extend([(x, best), (x, y.min(best))].into_iter().filter(|corner| corner.1.is_finite()));
+    }
+    Plot { rule: rival_us.map(|time_us| (y.place(time_us), "fastest baseline")), x, y, dots, line }
+}
+
+impl Twig {
+    fn new(Node { key, label, children, path }: Node, paths: &[Vec<u32>]) -> Self {
+        let children = children.into_iter().map(|child| Self::new(child, paths)).collect();
+        match path.and_then(|path| paths.iter().position(|known| *known == path)) {
+            Some(branch) => {
+                Self { key, nodes: Vec::new(), facts: Some((label, branch % usize::from(LETTERS))), children }
+            }
+            None => {
+                let nodes = label.split(" > ").filter(|node| !node.is_empty()).map(String::from).collect();
+                Self { key, nodes, facts: None, children }
+            }
+        }
+    }
+}

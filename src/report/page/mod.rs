@@ -1,0 +1,35 @@
+//! A report or a collection as one HTML page that needs no other file. The templates escape every value.
+
+mod collection;
+mod matrix;
+mod plot;
+
+use indicatif::{DecimalBytes, HumanCount};
+use minijinja::value::Serde;
+use minijinja::{Environment, Error, UndefinedBehavior};
+use serde::Serialize;
+
+pub use collection::of_collection;
+pub use matrix::of_matrix;
+
+use super::microseconds;
+
+const FILES: [(&str, &str); 6] = [
+    ("base.html", include_str!("base.html")),
+    ("charts.html", include_str!("charts.html")),
+    ("collection.html", include_str!("collection.html")),
+    ("matrix.html", include_str!("matrix.html")),
+    ("sort.js", include_str!("sort.js")),
+    ("style.css", include_str!("style.css")),
+];
+
+fn render(page: &str, view: impl Serialize) -> Result<String, Error> {
+    let mut templates = Environment::new();
+    templates.set_undefined_behavior(UndefinedBehavior::Strict);
+    FILES.iter().try_for_each(|(name, text)| templates.add_template(*name, *text))?;
+    templates.add_filter("time", microseconds);
+    templates.add_filter("thousands", |count: u64| HumanCount(count).to_string());
+    templates.add_filter("bytes", |count: u64| DecimalBytes(count).to_string());
+    templates.add_filter("fixed", |number: f64, places: usize| format!("{number:.places$}"));
+    templates.get_template(page)?.render(Serde(view))
+}

@@ -1,0 +1,167 @@
+//! `compare` and `report`, mostly on edited copies of a stored report.
+
+use std::fs;
+use std::process::Command;
+
+use itertools::Itertools;
+use serde_json::{Value, json};
+
+use crate::batch::texts;
+use crate::tune::{Desk, parse};
+use crate::{assert_fits_schema, skip};
+
+const AWKWARD: [&str; 4] = ["<script>x</script>", "=1+1", "a,\"b\"", "x|*y*"];
+
+/// Stores a report whose baseline takes 30 µs, after setting each field that a JSON pointer names.
+fn store(desk: &Desk, name: &str, time_us: f64, edits: &[(&str, Value)]) {
+    let mut report: Value = serde_json::from_str(include_str!("../formats/report-1.json")).unwrap();
+    report["baselines"] = json!([{"name": "csr", "time_us": 30.0, "spread": 0.0}]);
+    let plain = [("/best/time_us", json!(time_us)), ("/best/spread", json!(0.0)), ("/best/uses_values", json!(false))];
+    for (field, value) in plain.iter().chain(edits) {
+        *report.pointer_mut(field).unwrap() = value.clone();
+    }
+    let file = desk.0.path().join(format!("{name}.json"));
+    fs::create_dir_all(file.parent().unwrap()).and_then(|()| fs::write(file, report.to_string())).unwrap();
+}
+
+fn column(table: &Value, field: &str) -> String {
+    table["matrices"].as_array().unwrap().iter().map(|row| row[field].to_string().replace('"', "")).join(" ")
+}
+
+#[test]
+fn a_matrix_is_slower_only_past_both_the_threshold_and_the_noise() {
+    let desk = Desk::new();
+    store(&desk, "old", 10.0, &[]);
+    let cases = [
+        (10.4, 0.0, "5%", "same"),
+        (12.0, 0.01, "5%", "slower"),
+        (12.0, 0.5, "5%", "same"),
+        (12.0, 0.0, "25", "same"),
+        (8.0, 0.0, "5%", "faster"),
+    ];
+    for (time_us, spread, threshold, verdict) in cases {
+        store(&desk, "new", time_us, &[("/best/spread", json!(spread))]);
+        let output = desk.run(&format!("compare old.json new.json --threshold {threshold} --json -"));
+        assert_eq!(column(&parse(&output, (verdict == "slower").into()).0, "verdict"), verdict);
+    }
+    for bad in ["new.json --threshold 0.05", "six.json", "a.mtx", "gone"] {
+        texts(&desk.run(&format!("compare old.json {bad}")), 2);
+    }
+}
+
+#[test]
+fn a_failed_or_missing_matrix_fails_a_comparison_and_a_new_one_does_not() {
+    let desk = Desk::new();
+    for name in ["old/HB/a", "new/HB/a", "new/added"] {
+        store(&desk, name, 10.0, &[]);
+    }
+    assert_eq!(column(&parse(&desk.run("compare old new --json -"), 0).0, "verdict"), "same new");
+    assert_eq!(column(&parse(&desk.run("compare new old --json -"), 1).0, "verdict"), "missing same");
+    for broken in [r#"{"schema_version": 1, "error": "no memory", "path": "a.mtx"}"#, "{"] {
+        desk.write("new/HB/a.json", broken);
+        assert_eq!(column(&parse(&desk.run("compare old new --json -"), 1).0, "verdict"), "failed new");
+    }
+}
+
+#[test]
+fn two_gpu_models_are_compared_by_their_speedups() {
+    let desk = Desk::new();
+    let gpu = |name, rival_us| {
+        [("/device/kind", json!("cuda")), ("/device/name", json!(name)), ("/baselines/0/time_us", json!(rival_us))]
+    };
+    store(&desk, "old", 10.0, &gpu("H100", 30.0));
+    for (time_us, rival_us, code) in [(20.0, 60.0, 0), (6.0, 15.0, 1)] {
+        store(&desk, "new", time_us, &gpu("A100", rival_us));
+        let [table, _] = texts(&desk.run("compare old.json new.json"), code);
+        assert!(table.contains("was H100 and is A100") && table.contains("3.00×"), "{table}");
+    }
+}
+
+#[test]
+fn other_settings_are_neither_compared_nor_averaged() {
+    let desk = Desk::new();
+    store(&desk, "all/a", 15.0, &[]);
+    store(&desk, "all/b", 3.75, &[]);
+    store(&desk, "all/c", 1.0, &[("/best/uses_values", json!(true))]);
+    let others = [
+        ("/device/kind", json!("cuda")),
+        ("/precision", json!("f32")),
+        ("/values", json!("random")),
+        ("/cache", json!("cold")),
+        ("/transpose", json!(true)),
+    ];
+    for (number, edit) in others.into_iter().enumerate() {
+        store(&desk, &format!("all/other{number}"), 10.0, &[edit]);
+        assert_eq!(texts(&desk.run(&format!("compare all/a.json all/other{number}.json")), 2)[0], "");
+    }
+    let (summary, _) = parse(&desk.run("report all --json -"), 0);
+    let mean = |which: &str| summary["groups"][0][which]["speedup"].as_f64().unwrap();
+    assert_eq!(summary["groups"].as_array().unwrap().len(), 6);
+    assert!((mean("any_values") - 4.0).abs() < 1e-9 && (mean("uses_values") - 30.0).abs() < 1e-9, "{summary}");
+}
+
+#[test]
+fn names_stay_text_in_csv_markdown_and_html() {
+    let desk = Desk::new();
+    for name in AWKWARD {
+        store(&desk, &format!("all/{name}"), 10.0, &[("/matrix/name", json!(name))]);
+    }
+    let [csv, _] = texts(&desk.run("report all --csv -"), 0);
+    let names = csv::Reader::from_reader(csv.as_bytes()).into_records().map(|row| row.unwrap()[0].to_owned());
+    assert_eq!(names.collect_vec(), ["<script>x</script>", "'=1+1", "a,\"b\"", "x|*y*"]);
+    let [markdown, _] = texts(&desk.run("compare all all --markdown -"), 0);
+    assert!(
+        markdown.contains("| &lt;script&gt;x&lt;/script&gt; |") && markdown.contains(r"| x\|\*y\* |"),
+        "{markdown}"
+    );
+    for path in ["all", "all/<script>x</script>.json"] {
+        let [page, _] = texts(&desk.run(&format!("report {path} --html -")), 0);
+        assert!(page.contains("&lt;script&gt;x") && !page.contains("<script>x"));
+    }
+}
+
+#[test]
+fn a_real_report_fits_its_schema_and_has_every_section_on_its_page() {
+    let desk = Desk::new();
+    let graph = "input>row-div(lowest=8,highest=8){0:compress,1:compress>warp-rows(4)}";
+    texts(&desk.run(&format!("bench a.mtx --graph {graph} --device cpu --json a.json")), 0);
+    assert_fits_schema(&desk.0.path().join("a.json"), "report");
+    let [page, _] = texts(&desk.run("report a.json --html -"), 0);
+    for part in [
+        r#"<path class="part0""#,
+        r#"<path class="part1""#,
+        "16–31",
+        "<code>warp-rows(4)",
+        ">floor<",
+        "<circle",
+        "__global__",
+    ] {
+        assert!(page.contains(part), "{part}");
+    }
+    assert!(!page.contains("src=") && !page.contains("href="));
+    texts(&desk.run("report a.json --json ./a.json"), 2);
+}
+
+#[test]
+fn in_a_browser_a_click_sorts_the_table() {
+    if Command::new("chromium").arg("--version").output().is_err() {
+        return skip("Chromium");
+    }
+    let desk = Desk::new();
+    for (name, time_us) in AWKWARD.into_iter().zip([20.0, 1500.0, 3.0, 100.0]) {
+        store(&desk, &format!("all/{name}"), time_us, &[]);
+    }
+    let [page, _] = texts(&desk.run("report all --html -"), 0);
+    let clicks = r#"<script>
+        const time = [...document.querySelectorAll("th button")].find(title => title.textContent == "Time");
+        const click = () => (time.click(), [...document.querySelectorAll("td:first-child")].map(cell => cell.textContent));
+        document.documentElement.textContent = JSON.stringify([click(), click()]);
+    </script>"#;
+    desk.write("page.html", &(page + clicks));
+    let options = "120 chromium --headless --no-sandbox --disable-gpu --disable-dev-shm-usage --disable-quic --no-first-run \
+        --disable-background-networking --disable-component-update --disable-sync --user-data-dir=profile --dump-dom page.html";
+    let [dom, _] = texts(&Command::new("timeout").args(options.split(' ')).current_dir(&desk.0).output().unwrap(), 0);
+    let orders = dom[dom.find("[[").unwrap()..dom.rfind("</html>").unwrap()].replace("&lt;", "<").replace("&gt;", ">");
+    let expected = [[2, 0, 3, 1], [1, 3, 0, 2]].map(|order| order.map(|at| AWKWARD[at]));
+    assert_eq!(serde_json::from_str::<Value>(&orders).unwrap(), json!(expected));
+}
