@@ -78,7 +78,8 @@ fn race(Report { best, baselines, .. }: &Report) -> Vec<Bar> {
     let rivals = baselines.iter().map(|rival| bar(&rival.name, rival.time_us, "rival"));
     let mut bars = chain!(floor, [bar("winner", best.time_us, "ours")], rivals).collect_vec();
     // One hopeless baseline must not flatten the others.
-    let edge = 4.0 * baselines.first().map_or(best.time_us, |rival| rival.time_us.max(best.time_us));
+    let hopeless = 4.0 * baselines.first().map_or(best.time_us, |rival| rival.time_us.max(best.time_us));
+    let edge = 1.2 * bars.iter().map(|bar| bar.length).filter(|&length| length <= hopeless).fold(0.0, f64::max);
     bars.iter_mut().filter(|bar| bar.length > edge).for_each(|bar| (bar.length, bar.kind) = (edge, "rival cut"));
     fit(bars)
 }
