@@ -21,9 +21,15 @@ template <int LANES, class Out> struct LaneFold {
 
 // In both scans, a step's mark has a bit for each lane in which a row ends.
 struct RowEnds {
-  u32 lanes;
-  Dest dest;
+  u32 lanes, output;
+  Dest early;
+
   INLINE bool here() const { return lanes >> lane() & 1; }
+
+  // A destination that takes a load is found beside the gathers. Any other is worked out last, to save registers.
+  template <class Out> INLINE void put(const Args& a, const Out& out, Vec sum) const {
+    Out::put(a, Out::LOADS ? early : out.at(a, output), sum);
+  }
 };
 
 // Rows run across the lanes, step after step: every step is a segmented scan, and lane 0 takes over its carry.
@@ -38,14 +44,14 @@ template <int REACH, class Marks, class Out> struct StridedScan {
   static INLINE Mark load(const Args& a, u64 step) { return Marks::at(a, step); }
 
   INLINE Turn decode(const Args& a, Mark ends) {
-    Dest dest = out.find(a, ended + __popc(ends & lanes_below()));
+    u32 output = ended + __popc(ends & lanes_below());
     ended += __popc(ends);
-    return {ends, dest};
+    return {ends, output, out.find(a, output)};
   }
 
   INLINE void add(const Args& a, Turn ends) {
     sum = scan<REACH>(sum, 32 - __clz(ends.lanes & lanes_below()));
-    if (ends.here()) Out::put(a, ends.dest, sum);
+    if (ends.here()) ends.put(a, out, sum);
     Vec carry = sum.from_lane(31);
     sum = lane() == 0 && !(ends.lanes >> 31) ? carry : Vec{};
   }
@@ -75,14 +81,14 @@ template <int REACH, class Marks, class Out> struct LaneScan {
   static INLINE Mark load(const Args& a, u64 step) { return Marks::at(a, step); }
 
   INLINE Turn decode(const Args& a, Mark ends) {
-    Turn turn{ends, out.find(a, first + ended)};
+    Turn turn{ends, first + ended, out.find(a, first + ended)};
     ended += turn.here();
     return turn;
   }
 
   INLINE void add(const Args& a, Turn ends) {
     if (!ends.here()) return;
-    if (has_head) Out::put(a, ends.dest, sum);
+    if (has_head) ends.put(a, out, sum);
     else head = sum;
     has_head = true;
     sum = {};

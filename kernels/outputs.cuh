@@ -31,6 +31,7 @@ template <u32 COUNT, class Rows> INLINE void prepare_rows(const Args& a) {
 
 // The outputs of one slice or task. KINDS has a bit for each kind of route that occurs: the others compile to nothing.
 template <u32 KINDS, class Starts, class Rows, class Routes, class Slots> struct Outputs {
+  static constexpr bool LOADS = Rows::LOADS || Routes::LOADS;
   Range items;
   Rows rows;
   Routes routes;
@@ -39,11 +40,12 @@ template <u32 KINDS, class Starts, class Rows, class Routes, class Slots> struct
 
   template <Route KIND> static INLINE bool is(u32 route) { return (KINDS >> KIND & 1) && (route & 7) == KIND; }
 
+  INLINE Dest at(const Args& a, u32 k) const { return {rows.at(a, items, k), routes.at(a, items, k)}; }
+
   // Output `k`, or a dropped one past the last. It does not branch, so its loads overlap those of the walk.
   INLINE Dest find(const Args& a, u32 k) const {
-    u32 item = min(k, items.count - 1);
-    u32 route = routes.at(a, items, item);
-    return {rows.at(a, items, item), k < items.count ? route : u32(DROP)};
+    Dest dest = at(a, min(k, items.count - 1));
+    return {dest.row, k < items.count ? dest.route : u32(DROP)};
   }
 
   // The slots of a destination's row, if it has any. Whoever knows its destination early can load them early.

@@ -1,5 +1,14 @@
 // Where things are. Every size and offset is a template argument, so a formula costs no load at all.
 
+// Hides how a pointer was made. The compiler would otherwise fold the lane into every address of a round, and keep
+// them all in registers, where one address and constant offsets do.
+template <class T> INLINE const T* opaque(const T* pointer) {
+#ifdef __CUDA_ARCH__
+  asm("" : "+l"(pointer));
+#endif
+  return pointer;
+}
+
 // An array in the packed matrix.
 template <class T, u64 OFFSET> struct Array {
   using Item = T;
@@ -8,7 +17,7 @@ template <class T, u64 OFFSET> struct Array {
 
   // This lane's item in a row of 32, which a product reads once.
   static INLINE T slot(const Args& a, u64 row) {
-    const T* item = start(a) + lane() + row * 32;
+    const T* item = opaque(start(a) + lane()) + row * 32;
     return STREAM ? streamed(item) : cached(item);
   }
 };
@@ -39,20 +48,24 @@ template <class Starts> INLINE Range range(const Args& a, u32 group) {
   return {first, Starts::at(a, group + 1) - first};
 }
 
-// Lists give a u32 for each item of a group. Making one loads what the group's items share.
+// Lists give a u32 for each item of a group. Making one loads what the group's items share; if it LOADS, each
+// item takes another load.
 template <class Base, u32 STRIDE> struct Strided {
+  static constexpr bool LOADS = false;
   u32 base;
   INLINE Strided(const Args& a, u32 group) : base(Base::at(a, group)) {}
   INLINE u32 at(const Args&, Range, u32 k) const { return base + k * STRIDE; }
 };
 
 template <class Head, class Tail> struct Ends {
+  static constexpr bool LOADS = false;
   u32 head, tail;
   INLINE Ends(const Args& a, u32 group) : head(Head::at(a, group)), tail(Tail::at(a, group)) {}
   INLINE u32 at(const Args&, Range items, u32 k) const { return k == 0 ? head : k + 1 == items.count ? tail : 0; }
 };
 
 template <class Base, class Offsets> struct Listed {
+  static constexpr bool LOADS = true;
   u32 base;
   INLINE Listed(const Args& a, u32 group) : base(Base::at(a, group)) {}
   INLINE u32 at(const Args& a, Range items, u32 k) const { return base + Offsets::at(a, items.first + k); }

@@ -1,9 +1,11 @@
 // Value codecs. `load` fetches this lane's code from a row of 32, and `value` decodes it.
+// `bits` gives any few bits of a code.
 
 template <class Values> struct PlainVals {
   using Code = Scalar;
   static INLINE Code load(const Args& a, u64 row) { return Values::slot(a, row); }
   static INLINE Scalar value(const Args&, Code code) { return code; }
+  static INLINE u32 bits(Code code) { return u32(bits_of(word_of(code, 0))); }
 };
 
 // The parts of the value are given as the bits of two doubles.
@@ -16,18 +18,21 @@ template <u64 RE, u64 IM> struct ConstantVals {
     word_of(value, 0) = real_of(RE);
     return value;
   }
+  static INLINE u32 bits(Code) { return 0; }
 };
 
 template <class Table, class Codes> struct DictionaryVals {
   using Code = u32;
   static INLINE Code load(const Args& a, u64 row) { return Codes::slot(a, row); }
   static INLINE Scalar value(const Args& a, Code code) { return Table::at(a, code); }
+  static INLINE u32 bits(Code code) { return code; }
 };
 
 template <class Values> struct NarrowVals {
   using Code = typename Values::Item;
   static INLINE Code load(const Args& a, u64 row) { return Values::slot(a, row); }
   static INLINE Scalar value(const Args&, Code code) { return Scalar{Real(code)}; }
+  static INLINE u32 bits(Code code) { return bits_of(float(code)); }
 };
 
 // Which places of a cell hold an entry.

@@ -34,18 +34,19 @@ template <u32 LONGEST, class Starts, class Cols, class Vals, class Holes, class 
       if (u == 0 || u < left) load(a, first + u, slots[u]);
     }
 
-    end_phase();
+    if constexpr (PHASED) __syncwarp();
+    u32 arrived = PHASED ? zero_after_values(a, slots) : 0;
     Vec x[STEPS] = {};
     Scalar values[STEPS][PLACES];
     typename Fold::Turn turns[STEPS];
 #pragma unroll
     for (u32 u = 0; u < STEPS; u++) {
-      if (Cols::live(slots[u].col)) x[u] = X::at(a, cols.col(slots[u].col));
+      if (Cols::live(slots[u].col)) x[u] = X::at(a, cols.col(slots[u].col) + arrived);
 #pragma unroll
       for (int p = 0; p < PLACES; p++) values[u][p] = Vals::value(a, slots[u].codes[p]);
       turns[u] = fold.decode(a, slots[u].mark);
     }
-    end_phase();
+    if constexpr (PHASED) __syncwarp();
 
 #pragma unroll
     for (u32 u = 0; u < STEPS; u++) {
@@ -57,9 +58,14 @@ template <u32 LONGEST, class Starts, class Cols, class Vals, class Holes, class 
     }
   }
 
-  // Left alone, the assembler saves registers by asking for a value only once its column has arrived.
-  static INLINE void end_phase() {
-    if constexpr (PHASED) __syncwarp();
+  // Left alone, the assembler saves registers by asking for a value only once its column has arrived, and so waits
+  // for memory twice. A barrier alone stops that only in a loop; a zero that seems to depend on every value
+  // always does. It is zero because `data` is aligned.
+  static INLINE u32 zero_after_values(const Args& a, Slot (&slots)[STEPS]) {
+    u32 bits = 0;
+#pragma unroll
+    for (u32 i = 0; i < STEPS * PLACES; i++) bits |= Vals::bits(slots[i / PLACES].codes[i % PLACES]);
+    return bits & u32(reinterpret_cast<u64>(a.data)) & 1;
   }
 
   static INLINE void load(const Args& a, u64 step, Slot& slot) {
