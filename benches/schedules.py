@@ -1,4 +1,4 @@
-"""Compares the three schedules on the reports that `tune_set.py --out` kept.
+"""Compares the three schedules on the reports that `spmv-tune batch` or `tune_set.py --out` wrote.
 
     python3 benches/schedules.py MATRIX_DIR REPORT_DIR
 
@@ -43,8 +43,9 @@ def main() -> None:
     args = parser.parse_args()
 
     rows = []
-    for matrix in sorted(args.matrices.iterdir()):
-        rows.append(times(args.binary, matrix, json.loads((args.reports / f"{matrix.name}.json").read_text())))
+    for path in sorted(args.reports.glob("*.json")):
+        matrix = next(args.matrices.glob(f"{path.stem}.*"))
+        rows.append(times(args.binary, matrix, json.loads(path.read_text())))
         print(f"{matrix.name:<28}", *(f"{name} {us:7.2f} µs" for name, us in rows[-1].items()), flush=True)
     for name in ("streams", "queue"):
         ratios = [row[name] / row["fused"] for row in rows]

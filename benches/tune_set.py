@@ -35,8 +35,8 @@ def floor_us(report: Report) -> float:
     return float(least_bytes / (best["gb_per_s"] / best["bandwidth_share"]) / 1e3)
 
 
-def line(name: str, report: Report) -> str:
-    best, baseline = report["best"], report["baselines"][0]
+def line(report: Report) -> str:
+    name, best, baseline = report["matrix"]["name"], report["best"], report["baselines"][0]
     return (
         f"{name:<22} {baseline['name']:<26} {baseline['time_us']:9.2f} {best['time_us']:9.2f} {floor_us(report):9.2f}"
         f" {report['speedup']:7.2f} {report['tuning_s']:6.1f}  {best['graph']}"
@@ -57,11 +57,11 @@ def main() -> int:
     for file in files:
         if (report := tune(args.binary, file, options)) is None:
             continue
-        print(line(file.name, report), *(f"\n  warning: {text}" for text in report["warnings"]), flush=True)
+        print(line(report), *(f"\n  warning: {text}" for text in report["warnings"]), flush=True)
         speedups.append(report["speedup"])
         if args.out:
             args.out.mkdir(parents=True, exist_ok=True)
-            (args.out / f"{file.name}.json").write_text(json.dumps(report))
+            (args.out / f"{report['matrix']['name']}.json").write_text(json.dumps(report))
     if speedups:
         mean = statistics.geometric_mean(speedups)
         print(f"geometric mean {mean:.3f}, least {min(speedups):.2f}, over {len(speedups)} of {len(files)} matrices")
