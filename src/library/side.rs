@@ -99,7 +99,7 @@ fn tuned<T: Number>(
     let name = format!("{} × {}", matrix.rows(), matrix.cols());
     let origin = Origin { name, transpose: op == Op::Adjoint, ..Origin::default() };
     let monitor = Monitor { listener: &listener, stop: &AtomicBool::new(false) };
-    let job = Job { machine, options: &options, origin, monitor, journal: Journal::default() };
+    let job = Job { machine, options: &options, origin, monitor, journal: Journal::default(), with_anatomy: false };
     let report = job.run(T::erase(matrix.clone())).map_err(Error::tuning)?;
     notes.borrow_mut().extend(report.warnings);
     Ok(report.plan)

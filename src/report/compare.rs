@@ -63,7 +63,7 @@ impl Comparison {
     pub fn new(old: &Collection, new: &Collection, threshold: f64) -> Result<Self, Mismatch> {
         let (mut matrices, mut notes) = (Vec::new(), Vec::new());
         for pair in old.0.iter().merge_join_by(&new.0, |old, new| old.0.cmp(new.0)) {
-            let name = pair.clone().into_left().0;
+            let name = pair.into_left().0;
             if let EitherOrBoth::Both((_, Ok(old)), (_, Ok(new))) = pair {
                 if old.setting() != new.setting() {
                     return Err(Mismatch { name: name.clone(), old: old.setting(), new: new.setting() });

@@ -211,6 +211,14 @@ mod tests {
     }
 
     #[test]
+    fn a_batch_report_of_the_first_format_opens_and_draws() {
+        let text = include_str!("../../tests/formats/batch-report-1.json");
+        let report: Report = json::parse(text, SCHEMA_VERSION).unwrap();
+        assert_eq!(report.batch.as_ref().unwrap().path, "/matrices/five.mtx");
+        assert!(page::of_matrix(&report).unwrap().contains("M0 0h2v1h-2z"));
+    }
+
+    #[test]
     fn the_report_schema_is_current() {
         json::assert_schema_is_current::<Report>("report.json");
         json::assert_schema_is_current::<Miss>("failure.json");

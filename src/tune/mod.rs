@@ -68,6 +68,8 @@ pub struct Job<'a> {
     pub origin: Origin,
     pub monitor: Monitor<'a>,
     pub journal: Journal,
+    /// Whether the report gets its [`Anatomy`], which takes another pass over the matrix.
+    pub with_anatomy: bool,
 }
 
 impl Job<'_> {
@@ -126,7 +128,7 @@ impl Job<'_> {
                 lab.log.trials().min_by_key(|trial| (trial.status != Status::Wrong, trial.status != Status::Failed));
             return Err(TuneError::NoWinner(trials.expect("at least one graph is required").into()));
         };
-        let anatomy = Anatomy::new(&winner.graph, &winner.shape, matrix.pattern());
+        let anatomy = self.with_anatomy.then(|| Anatomy::new(&winner.graph, &winner.shape, matrix.pattern())).flatten();
         let facts =
             writeup::Facts { info, variables, fingerprint, strategies: course.strategies(), ending, winner, measured };
         let mut report = Report { anatomy, ..writeup::report(self, &mut lab, facts) };

@@ -26,7 +26,8 @@ fn skip(missing: &str) {
     let thread = std::thread::current();
     let test = thread.name().unwrap_or("a test");
     assert!(std::env::var("CI").as_deref() != Ok("true"), "{test} needs {missing}");
-    writeln!(std::io::stderr(), "skipped {test}: it needs {missing}").unwrap();
+    // The harness would swallow `eprintln!`.
+    std::io::stderr().write_all(format!("skipped {test}: it needs {missing}\n").as_bytes()).unwrap();
 }
 
 /// Checks a file against one of the published schemas.

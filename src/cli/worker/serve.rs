@@ -80,7 +80,14 @@ fn work(path: &Path, brief: Brief, monitor: Monitor, wait_for_turn: impl FnOnce(
     };
     machine.note().filter(|_| journal.is_none()).into_iter().for_each(|why| monitor.note(why));
     let origin = Origin { name, assumed: source.assumed, transpose: read.transpose, read_time: source.read_time };
-    let job = Job { machine: &machine, options: &options, origin, monitor, journal: journal.unwrap_or_default() };
+    let job = Job {
+        machine: &machine,
+        options: &options,
+        origin,
+        monitor,
+        journal: journal.unwrap_or_default(),
+        with_anatomy: true,
+    };
     Ok(job.run(source.matrix)?)
 }
 

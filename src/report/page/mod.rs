@@ -26,7 +26,7 @@ const FILES: [(&str, &str); 6] = [
 fn render(page: &str, view: impl Serialize) -> Result<String, Error> {
     let mut templates = Environment::new();
     templates.set_undefined_behavior(UndefinedBehavior::Strict);
-    FILES.iter().try_for_each(|(name, text)| templates.add_template(*name, *text))?;
+    FILES.iter().try_for_each(|&(name, text)| templates.add_template(name, text))?;
     templates.add_filter("time", microseconds);
     templates.add_filter("thousands", |count: u64| HumanCount(count).to_string());
     templates.add_filter("bytes", |count: u64| DecimalBytes(count).to_string());
