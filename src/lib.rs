@@ -18,7 +18,6 @@
 //!
 //! [`Operator::enqueue`] takes device vectors and a stream instead. The feature `cust` adds the same for that crate's
 //! types.
-#![allow(dead_code, unused_imports)] // until the command line joins the modules
 
 mod backend;
 mod batch;

@@ -15,7 +15,7 @@ pub use data::{Array, Data};
 pub use decode::SliceView;
 pub use origins::{Origins, OtherPattern, order_in};
 pub use pack::pack;
-pub use place::{Placement, place};
+pub use place::place;
 pub use shape::*;
 pub use table::{List, Table};
 

@@ -58,6 +58,7 @@ impl<T: Scalar> Matrix<T> {
     }
 
     /// Builds a small matrix from `(row, column, value)`, summing duplicates.
+    #[cfg(test)]
     pub fn from_triplets(shape: (usize, usize), triplets: impl IntoIterator<Item = (usize, usize, T)>) -> Self {
         let mut all = sprs::TriMatI::<T, u32>::new(shape);
         for (row, col, value) in triplets {
