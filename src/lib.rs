@@ -21,6 +21,7 @@
 
 mod backend;
 mod batch;
+mod cache;
 mod cli;
 mod codegen;
 mod doctor;

@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::Exit;
 use super::output::print;
-use crate::plan::cache::{Cache, Kind, MAX_BYTES};
+use crate::cache::{Cache, Kind, MAX_BYTES};
 use crate::report::microseconds;
 
 #[derive(Debug, clap::Args)]

@@ -2,8 +2,6 @@
 
 mod recipe;
 
-pub mod cache;
-
 use std::fmt;
 use std::path::{Path, PathBuf};
 

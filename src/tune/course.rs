@@ -7,9 +7,9 @@ use itertools::Itertools;
 use super::lab::DeviceLab;
 use super::{Event, Job, Task, TuneError};
 use crate::backend::{Device, DeviceError};
+use crate::cache::{Cache, Shelf, Winner};
 use crate::graph::Graph;
 use crate::matrix::{Scalar, ScalarKind};
-use crate::plan::cache::{Cache, Shelf, Winner};
 use crate::report::{Report, SkippedBaseline, Status};
 use crate::search::{Attempt, Guided, Space, Strategies, Variables, try_all};
 

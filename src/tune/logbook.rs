@@ -6,8 +6,8 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 
 use super::journal::{Event, Monitor};
+use crate::cache::Shelf;
 use crate::graph::Graph;
-use crate::plan::cache::Shelf;
 use crate::report::Trial;
 use crate::search::{Attempt, Recipe};
 

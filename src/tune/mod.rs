@@ -23,9 +23,9 @@ pub use journal::{Event, Journal, Monitor, Suspects};
 pub use options::{Options, Task};
 
 use crate::backend::{DeviceError, Machine};
+use crate::cache::Cache;
 use crate::matrix::{AnyMatrix, Matrix, Scalar, dispatch};
 use crate::plan::Values;
-use crate::plan::cache::Cache;
 use crate::report::{Anatomy, MatrixInfo, Report, Status, Trial};
 use crate::search::{StrategyError, Variables};
 use course::Course;

@@ -12,8 +12,8 @@ use anyhow::{Context, Result};
 
 use super::{Brief, Failure, GO, Message, Order, signals};
 use crate::backend::{DeviceChoice, DeviceError, Machine};
+use crate::cache::Cache;
 use crate::cli::Exit;
-use crate::plan::cache::Cache;
 use crate::report::{Report, Status};
 use crate::tune::{Job, Monitor, Origin, TuneError};
 

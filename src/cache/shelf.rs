@@ -169,9 +169,8 @@ mod tests {
 
     #[test]
     fn cached_files_of_the_first_format_open() {
-        let winner: Winner = decode(include_bytes!("../../../tests/formats/cached-winner-1.json").into()).unwrap();
-        let Trials { trials, .. } =
-            decode(include_bytes!("../../../tests/formats/cached-trials-1.json").into()).unwrap();
+        let winner: Winner = decode(include_bytes!("../../tests/formats/cached-winner-1.json").into()).unwrap();
+        let Trials { trials, .. } = decode(include_bytes!("../../tests/formats/cached-trials-1.json").into()).unwrap();
         assert!(trials.iter().any(|trial| trial.graph == winner.graph));
         let serves = [Some(3), Some(10), Some(11), None].map(|seconds| winner.serves(seconds.map(Duration::from_secs)));
         assert_eq!(serves, [true, true, false, false]);
