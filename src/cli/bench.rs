@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::Exit;
-use super::output::Json;
+use super::output::{Json, check_outputs};
 use super::tune::{TimingArgs, deliver};
 use super::worker::supervise;
 use crate::graph::Graph;
@@ -29,7 +29,7 @@ pub struct Args {
 }
 
 pub fn run(mut args: Args) -> Result<Exit> {
-    args.json.check()?;
+    check_outputs(args.json.sink(), args.plan.iter().chain([&args.matrix]))?;
     let task = match args.plan.as_deref().map(Plan::load).transpose()? {
         Some(plan) => {
             args.timing.follow(&plan);

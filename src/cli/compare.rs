@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::Exit;
-use super::output::{Json, Sink, deliver_all};
+use super::output::{Json, Sink, check_outputs, deliver_all};
 use crate::report::collection::Collection;
 use crate::report::compare::Comparison;
 
@@ -36,6 +36,7 @@ fn percentage(text: &str) -> Result<f64, String> {
 }
 
 pub fn run(args: Args) -> Result<Exit> {
+    check_outputs(args.markdown.iter().chain(args.json.sink()), [&args.old, &args.new])?;
     let (old, mut new) = (Collection::load(&args.old)?, Collection::load(&args.new)?);
     if !args.old.is_dir() && !args.new.is_dir() {
         // Two single reports are a pair, whatever their matrices are called.

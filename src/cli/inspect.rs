@@ -11,7 +11,7 @@ use super::Exit;
 use super::inspect_graph::{Applied, Format};
 use super::inspect_plots::{Histogram, Spy};
 use super::options::Threads;
-use super::output::Json;
+use super::output::{Json, check_outputs};
 use super::source::{ReadArgs, Source};
 use crate::graph::Graph;
 use crate::matrix::{Features, MANY_VALUES, ScalarKind, Symmetry, dispatch};
@@ -55,7 +55,7 @@ struct Inspection {
 
 pub fn run(args: Args) -> Result<Exit> {
     args.threads.install()?;
-    args.json.check()?;
+    check_outputs(args.json.sink(), [&args.matrix])?;
     let source = args.read.read(&args.matrix)?;
     let mut inspection = Inspection::of(&source);
     let text = match &args.graph {

@@ -35,7 +35,7 @@ impl From<&std::ffi::OsStr> for Sink {
 
 impl Sink {
     /// Fails now, and not after a long job, if the file could not be written.
-    pub fn check(&self) -> Result<()> {
+    fn check(&self) -> Result<()> {
         let Self::File(path) = self else { return Ok(()) };
         ensure!(!path.is_dir(), "{}: it is a folder", cannot_write(path));
         if !path.exists() || path.is_file() {
@@ -44,9 +44,13 @@ impl Sink {
         Ok(())
     }
 
-    /// Whether writing to it would replace `file`.
-    pub fn is(&self, file: &Path) -> bool {
-        matches!(self, Self::File(path) if path.canonicalize().is_ok_and(|path| file.canonicalize().is_ok_and(|file| file == path)))
+    /// The file that writing would replace or make. A device or a pipe is none.
+    fn target(&self) -> Option<PathBuf> {
+        let Self::File(path) = self else { return None };
+        match path.canonicalize() {
+            Ok(path) => path.is_file().then_some(path),
+            Err(_) => Some(files::folder_of(path).canonicalize().ok()?.join(path.file_name()?)),
+        }
     }
 
     pub fn write(&self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
@@ -67,6 +71,21 @@ impl Sink {
     }
 }
 
+/// Fails now if an output could not be written, or would replace one of the `inputs` or another output.
+pub fn check_outputs<'a>(
+    outputs: impl IntoIterator<Item = &'a Sink>,
+    inputs: impl IntoIterator<Item = &'a PathBuf>,
+) -> Result<()> {
+    let mut taken: Vec<PathBuf> = inputs.into_iter().filter_map(|input| input.canonicalize().ok()).collect();
+    for output in outputs {
+        output.check()?;
+        let Some(file) = output.target() else { continue };
+        ensure!(!taken.contains(&file), "{}: that would replace an input or another output", cannot_write(&file));
+        taken.push(file);
+    }
+    Ok(())
+}
+
 fn cannot_write(path: &Path) -> String {
     format!("cannot write {}", path.display())
 }
@@ -82,11 +101,6 @@ pub struct Json {
 impl Json {
     pub fn sink(&self) -> Option<&Sink> {
         self.json.as_ref()
-    }
-
-    /// See [`Sink::check`].
-    pub fn check(&self) -> Result<()> {
-        self.json.as_ref().map_or(Ok(()), Sink::check)
     }
 
     /// Writes the JSON if it was asked for, and prints `text` unless the JSON has taken standard output.
@@ -108,7 +122,6 @@ pub fn deliver_all(
     let sinks = || renderings.iter().map(|(sink, _)| sink).chain(&json.json);
     let on_stdout = sinks().filter(|sink| **sink == Sink::Stdout).count();
     ensure!(on_stdout < 2, "only one format can go to standard output; give the others a file");
-    sinks().try_for_each(Sink::check)?;
     renderings.iter().try_for_each(|(sink, text)| sink.write(|out| out.write_all(text.as_bytes())))?;
     json.json.iter().try_for_each(|sink| sink.write_json(value))?;
     if on_stdout == 0 { print(text) } else { Ok(()) }

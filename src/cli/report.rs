@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::Exit;
-use super::output::{Json, Sink, deliver_all};
+use super::output::{Json, Sink, check_outputs, deliver_all};
 use crate::json;
 use crate::report::collection::{Collection, LoadError};
 use crate::report::{Report, SCHEMA_VERSION, Summary, page};
@@ -39,11 +39,7 @@ pub fn run(args: Args) -> Result<Exit> {
     if let Some(sink) = args.csv {
         renderings.push((sink, collection.csv()?));
     }
-    let sinks = || renderings.iter().map(|(sink, _)| sink).chain(args.json.sink());
-    anyhow::ensure!(
-        !sinks().any(|sink| sink.is(&args.path)),
-        "the output would replace the report that it is made from"
-    );
+    check_outputs(renderings.iter().map(|(sink, _)| sink).chain(args.json.sink()), [&args.path])?;
     let text = single.as_ref().map_or_else(|| collection.to_string(), |report| Summary(report).to_string());
     deliver_all(renderings, &args.json, &collection.json(), text)?;
     Ok(Exit::Done)

@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 
 use super::Exit;
 use super::options::DeviceArgs;
-use super::output::{Sink, note};
+use super::output::{Sink, check_outputs, note};
 use super::source::ReadArgs;
 use crate::backend::Machine;
 use crate::graph::Graph;
@@ -40,7 +40,8 @@ pub struct Args {
 pub fn run(mut args: Args) -> Result<Exit> {
     let both_piped = args.matrix == Path::new("-") && args.x.as_ref() == Some(&args.matrix);
     ensure!(!both_piped, "the matrix and x cannot both come from standard input");
-    args.y.check()?;
+    // y may replace x, which is how a product is repeated.
+    check_outputs([&args.y], args.plan.iter().chain([&args.matrix]))?;
     args.device.threads.install()?;
     let recipe = Recipe::new(args.plan.as_deref(), args.graph.take())?;
     if let Recipe::Plan(plan) = &recipe {

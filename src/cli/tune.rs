@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::Exit;
 use super::options::DeviceArgs;
-use super::output::{Json, Sink, note};
+use super::output::{Json, Sink, check_outputs, note};
 use super::source::ReadArgs;
 use super::worker::{Order, supervise};
 use crate::backend::CacheMode;
@@ -110,8 +110,7 @@ pub fn duration(text: &str) -> Result<Duration, String> {
 
 pub fn run(args: Args) -> Result<Exit> {
     let plan = args.plan.map(Sink::File);
-    plan.iter().try_for_each(Sink::check)?;
-    args.json.check()?;
+    check_outputs(plan.iter().chain(args.json.sink()), args.search.strategies.iter().chain([&args.matrix]))?;
     let report = supervise(&args.matrix, args.search.order()?)?;
     // Neither result is lost because the other could not be written.
     let saved = plan.iter().try_for_each(|file| file.write_json(&report.plan));

@@ -46,6 +46,29 @@ fn a_graph_that_cannot_apply_is_refused_but_a_plan_gives_way() -> anyhow::Result
 }
 
 #[test]
+fn no_output_replaces_an_input_or_another_output() -> anyhow::Result<()> {
+    let folder = tempfile::tempdir()?;
+    let files = [("a.mtx", MATRIX.to_owned()), ("p.json", fs::read_to_string(PLAN)?)];
+    files.iter().try_for_each(|(name, text)| fs::write(folder.path().join(name), text))?;
+    for line in [
+        "tune a.mtx --plan ./a.mtx",
+        "tune a.mtx --plan new.json --json ./new.json",
+        "tune a.mtx --strategies p.json --json p.json",
+        "bench a.mtx --plan p.json --json p.json",
+        "run a.mtx --y a.mtx",
+        "inspect a.mtx --json a.mtx",
+        "compare a.mtx p.json --json p.json",
+    ] {
+        let refused = spmv_tune().current_dir(&folder).args(line.split(' ')).assert().code(2);
+        assert!(stderr(&refused).contains("would replace"), "{line}");
+    }
+    for (name, text) in files {
+        assert_eq!(fs::read_to_string(folder.path().join(name))?, text);
+    }
+    Ok(())
+}
+
+#[test]
 fn a_missing_gpu_is_never_replaced_by_the_cpu() {
     spmv_tune().args(["run", "-", "--device", "cuda:999"]).write_stdin(MATRIX).assert().code(3).stdout("");
     spmv_tune().args(["doctor", "--device", "cuda:999"]).assert().code(3);
