@@ -76,7 +76,11 @@ mod tests {
         let spy = |graph: &str| Spy::new(&graph.parse().unwrap(), matrix.pattern()).unwrap();
         let divided = spy("input > row-div(lowest=2,highest=4,rate=2) {0: compress}");
         assert_eq!(divided.branch, ["bbbb", "    ", "   a", "a   "]);
-        for graph in ["input > dense(3) > compress", "input > compress > block-rows(2) > stage-x(32)"] {
+        for graph in [
+            "input > dense(3) > compress",
+            "input > compress > block-rows(2) > stage-x(32)",
+            "input > compress > block-rows(2) > col-order(2) > thread-nnz(1)",
+        ] {
             assert_eq!(spy(graph).shade, ["9999", "    ", "   9", "9   "], "{graph}");
         }
     }

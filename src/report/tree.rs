@@ -10,6 +10,9 @@ use serde::{Deserialize, Serialize};
 use crate::graph::{Body, BodyStep, Classes, Graph, Part, PartStep, Stripes};
 use crate::layout::{Cols, Fold, Narrow, Outputs, Procedure, Route, Shape, Vals, Walk};
 
+/// The reduction under `col-order`.
+const SCATTERED: &str = "shared atomics";
+
 /// The slices of one branch that are stored alike.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Facts {
@@ -160,7 +163,7 @@ fn reduction(walk: &Walk, procedure: &Procedure) -> Vec<String> {
         Fold::Lanes { lanes: 1, outputs } => ("lane", Some(outputs)),
         Fold::Lanes { outputs, .. } => ("shuffle", Some(outputs)),
         Fold::Scan { outputs, .. } => ("segmented scan", Some(outputs)),
-        Fold::Scatter { .. } => ("shared atomics", None),
+        Fold::Scatter { .. } => (SCATTERED, None),
     };
     let shared = own.is_some_and(|outputs| takes(outputs, Route::Shared(0)));
     let of_block = match procedure {
@@ -175,7 +178,11 @@ fn reduction(walk: &Walk, procedure: &Procedure) -> Vec<String> {
 impl Display for Facts {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let [rows, entries, padding] = [self.rows, self.entries, self.padding].map(|count| HumanCount(count as u64));
-        writeln!(f, "rows {rows}, entries {entries}, padding {padding}, {}", HumanBytes(self.bytes as u64))?;
+        // Under `col-order` every entry is a piece of its own, so that count says nothing about the rows.
+        if !self.reduction.iter().any(|stage| stage == SCATTERED) {
+            write!(f, "rows {rows}, ")?;
+        }
+        writeln!(f, "entries {entries}, padding {padding}, {}", HumanBytes(self.bytes as u64))?;
         write!(f, "{} columns, {} values; reduction: {}", self.columns, self.values, self.reduction.join(", then "))
     }
 }

@@ -35,6 +35,12 @@ fn inspect_shows_a_graph_as_a_tree_and_for_graphviz() {
 }
 
 #[test]
+fn inspect_does_not_count_entries_in_column_order_as_rows() {
+    let tree = stdout(&["inspect", "--graph", "input > compress > block-nnz(99) > col-order(64) > thread-nnz(1)"]);
+    assert!(tree.contains("├─ entries 310, padding"), "{tree}");
+}
+
+#[test]
 fn inspect_prints_the_cuda_of_a_graph() {
     assert!(stdout(&["inspect", "--graph", GRAPH, "--format", "cuda"]).contains("extern \"C\" __global__"));
 }
