@@ -48,6 +48,8 @@ pub enum Refusal {
     NotNarrow { part: String },
     #[error("the layout needs at least {needed} bytes, and {available} are available")]
     TooLarge { needed: usize, available: usize },
+    #[error("`pad` adds too much padding: this matrix may have at most {most} masked entries")]
+    TooMuchPadding { most: usize },
     #[error("the layout has more {what} than its 32-bit descriptors can count")]
     TooMany { what: &'static str },
 }

@@ -95,6 +95,16 @@ fn a_named_format_lays_out_exactly_the_matrix() {
     Sample::<f64>::named(0..12).for_each(|sample| assert_sound(&sample));
 }
 
+#[test]
+fn runaway_padding_is_refused_before_it_is_cut() {
+    let matrix = Matrix::from_triplets((1, 64), (0..64).map(|col| (0, col, 1.0)));
+    let refusal = |graph: &str| place(&graph.parse().unwrap(), matrix.pattern()).err();
+    let too_much = Some(Refusal::TooMuchPadding { most: 64 + (1 << 20) });
+    assert_eq!(refusal("input > compress > pad(multiple=65536,length=65536) > block-cols(1)"), too_much);
+    assert_eq!(refusal("input > col-div(width=1) {0: compress > pad(multiple=2,length=65536)}"), too_much);
+    assert_eq!(refusal("input > compress > pad(multiple=2,length=65536)"), None);
+}
+
 /// Without this, a codec that declined every slice would pass every other test.
 #[test]
 fn the_random_samples_reach_every_form_of_layout() {

@@ -12,6 +12,7 @@ mod stripes;
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
 
@@ -22,12 +23,16 @@ use self::slices::Slicer;
 pub(super) use self::slices::{Batch, Deal};
 pub(super) use self::strategy::extent;
 use super::Refusal;
-use crate::graph::{self, ColCodec, Compressed, Graph, LANES, Leaf, PartStep, Storage, TileOrder, ValCodec};
+use crate::graph::{self, ColCodec, Compressed, Graph, LANES, Leaf, Pad, PartStep, Storage, TileOrder, ValCodec};
 use crate::matrix::{Pattern, ScalarKind};
 
 /// The scalars of shared memory in which a block may join the rows that it has cut. Any more rows are joined like
 /// those of several blocks, so that no graph asks for more shared memory than it names.
 const SHARED_SCALARS: usize = 2048;
+
+/// `pad` may add as many masked entries as the matrix has entries, and this many more. Later nodes may cut each into a
+/// task of its own, long before packing could refuse the layout for its size.
+const SPARE_PADDING: usize = 1 << 20;
 
 /// The leaf of the rows that no branch writes.
 static ZEROES: Leaf =
@@ -83,6 +88,22 @@ impl Piece<'_> {
     }
 }
 
+/// The masked entries that `pad` has added to all parts and stripes.
+struct Padding {
+    added: AtomicUsize,
+    most: usize,
+}
+
+impl Padding {
+    fn add(&self, runs: &mut Vec<Run>, pad: Pad) -> Result<(), Refusal> {
+        let before = runs.len();
+        strategy::pad(runs, pad);
+        let more = (runs.len() - before) * pad.length as usize;
+        let fits = self.added.fetch_add(more, Ordering::Relaxed) + more <= self.most;
+        fits.then_some(()).ok_or(Refusal::TooMuchPadding { most: self.most })
+    }
+}
+
 pub fn place<'a>(graph: &'a Graph, pattern: Pattern<'a>) -> Result<Placement<'a>, Refusal> {
     let (cells, entries, runs) = match graph.dense {
         None => (None, Entries::new(pattern.columns), Run::rows(pattern.offsets)),
@@ -92,7 +113,8 @@ pub fn place<'a>(graph: &'a Graph, pattern: Pattern<'a>) -> Result<Placement<'a>
         }
     };
     let (rows, entries, warps) = (runs.len(), Arc::new(entries), graph.schedule.warps());
-    let divided = divide(graph, &graph.part, Piece { entries: Arc::clone(&entries), runs }, Vec::new());
+    let padding = Padding { added: AtomicUsize::new(0), most: pattern.columns.len() + SPARE_PADDING };
+    let divided = divide(graph, &graph.part, Piece { entries: Arc::clone(&entries), runs }, Vec::new(), &padding)?;
     let mut parts = gather(divided, graph.schedule.tiles);
     let mut joins = route::join(&mut parts, rows, graph.schedule.join)?;
 
@@ -105,13 +127,21 @@ pub fn place<'a>(graph: &'a Graph, pattern: Pattern<'a>) -> Result<Placement<'a>
     Ok(Placement { cells, parts, joins, warps })
 }
 
-fn divide<'a>(graph: &Graph, node: &'a graph::Part, mut piece: Piece<'a>, path: Vec<u32>) -> Vec<Part<'a>> {
+fn divide<'a>(
+    graph: &Graph,
+    node: &'a graph::Part,
+    mut piece: Piece<'a>,
+    path: Vec<u32>,
+    padding: &Padding,
+) -> Result<Vec<Part<'a>>, Refusal> {
     if let Some(sort) = node.sort {
         strategy::sort(&mut piece.runs, sort);
     }
     let (pieces, branches) = match &node.then {
         PartStep::Compress(node) => {
-            return vec![Part { path: Some(path), block: node.block, tasks: tasks(graph, node, piece) }];
+            strategy::compress(&mut piece.runs);
+            node.pad.map_or(Ok(()), |pad| padding.add(&mut piece.runs, pad))?;
+            return Ok(vec![Part { path: Some(path), block: node.block, tasks: tasks(graph, node, piece) }]);
         }
         PartStep::ColDiv(stripes, branches) => (stripes::col_div(piece, *stripes), branches),
         PartStep::RowDiv(classes, branches) => {
@@ -119,15 +149,12 @@ fn divide<'a>(graph: &Graph, node: &'a graph::Part, mut piece: Piece<'a>, path: 
             (classes.into_iter().map(|(class, runs)| (class, piece.with(runs))).collect(), branches)
         }
     };
-    let follow = |(key, piece)| divide(graph, branches.of(key), piece, [&path[..], &[key]].concat());
-    pieces.into_par_iter().flat_map_iter(follow).collect()
+    let follow = |(key, piece)| divide(graph, branches.of(key), piece, [&path[..], &[key]].concat(), padding);
+    let parts: Vec<Vec<Part>> = pieces.into_par_iter().map(follow).collect::<Result<_, _>>()?;
+    Ok(parts.into_iter().flatten().collect())
 }
 
-fn tasks<'a>(graph: &Graph, node: &'a Compressed, mut piece: Piece<'a>) -> Vec<Task<'a>> {
-    strategy::compress(&mut piece.runs);
-    if let Some(pad) = node.pad {
-        strategy::pad(&mut piece.runs, pad);
-    }
+fn tasks<'a>(graph: &Graph, node: &'a Compressed, piece: Piece<'a>) -> Vec<Task<'a>> {
     let frame = piece.entries.span(&piece.runs);
     let blocks = match node.block {
         Some(block) => blocks::cut(&piece, block),
