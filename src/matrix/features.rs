@@ -6,7 +6,6 @@ use std::ops::Range;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use num_complex::Complex32;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
@@ -47,13 +46,16 @@ pub struct Features {
     pub hot_share: f64,
     /// How many different values there are, counting no further than 65,537.
     pub distinct_values: usize,
-    /// 1 if the values are double precision and single precision holds them all exactly, else 0.
+    /// 1 if the values are double precision and a real f32 holds each exactly, else 0.
     pub narrow_values: u8,
 }
 
 impl Features {
     pub fn of<T: Scalar>(matrix: &Matrix<T>) -> Self {
-        let is_single = |value: &T| Complex32::narrow(value.widen()).widen() == value.widen();
+        let is_single = |value: &T| {
+            let wide = value.widen();
+            f64::from(wide.re as f32) == wide.re && wide.im.to_bits() == 0
+        };
         let narrow = T::KIND.epsilon() == f64::EPSILON && matrix.values().par_iter().all(is_single);
         Self {
             distinct_values: distinct_values(matrix.values()),
@@ -225,6 +227,7 @@ fn distinct_values<T: Scalar>(values: &[T]) -> usize {
 #[cfg(test)]
 mod tests {
     use itertools::iproduct;
+    use num_complex::Complex64;
 
     use super::*;
 
@@ -243,6 +246,12 @@ mod tests {
         let f = Features::of(&Matrix::from_triplets((65, 100_000), entries));
         assert_eq!((f.hot_share, f.local_share, f.empty_rows, f.longest_row), (1.0, 0.5, 1, 2));
         assert_eq!((f.cell, f.distinct_values, f.narrow_values), (1, 1, 0));
+    }
+
+    #[test]
+    fn complex_values_are_narrow_only_if_they_are_real() {
+        let narrow = |im| Features::of(&Matrix::from_triplets((1, 1), [(0, 0, Complex64::new(1.0, im))])).narrow_values;
+        assert_eq!([0.0, 2.0].map(narrow), [1, 0]);
     }
 
     #[test]
