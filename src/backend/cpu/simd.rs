@@ -81,6 +81,8 @@ impl<T: Scalar> Loop<T> {
             #[cfg(target_arch = "aarch64")]
             Isa::Neon(simd) => self.choose_values(simd, call, scratch, out),
             Isa::Plain => return false,
+            #[cfg(test)]
+            Isa::Wide => self.choose_values(pulp::Scalar512b, call, scratch, out),
         }
         // A hole's 0 was multiplied, perhaps by an Inf that must not reach its row.
         !(call.walk.holes.is_some() && sums.iter().fold(false, |any, sum| any | sum.widen().is_nan()))

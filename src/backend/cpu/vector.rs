@@ -19,6 +19,9 @@ pub enum Isa {
     Neon(pulp::aarch64::Neon),
     /// Only the plain walker runs.
     Plain,
+    /// Registers as wide as those of AVX-512, in scalar code, so that every processor tests that width.
+    #[cfg(test)]
+    Wide,
 }
 
 impl Isa {
@@ -32,6 +35,8 @@ impl Isa {
             #[cfg(target_arch = "aarch64")]
             pulp::aarch64::Neon::try_new().map(Self::Neon),
             Some(Self::Plain),
+            #[cfg(test)]
+            Some(Self::Wide),
         ]
         .into_iter()
         .flatten()
@@ -50,6 +55,8 @@ impl Isa {
             #[cfg(target_arch = "aarch64")]
             Self::Neon(_) => "NEON",
             Self::Plain => "no SIMD",
+            #[cfg(test)]
+            Self::Wide => "512 bits in scalar code",
         }
     }
 }
