@@ -13,6 +13,9 @@ use super::memory;
 use super::text::{LONGEST_PAUSE, Text};
 use crate::matrix::{Scalar, Symmetry};
 
+/// A file's count of its entries is believed once one in this many has come.
+const EARNEST: u64 = 64;
+
 /// What a field of a line means.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Column {
@@ -70,6 +73,7 @@ impl Rules {
     pub fn read<T: Scalar>(&self, text: &mut Text, notes: &mut Vec<String>) -> Result<Body<T>> {
         let mut body = Body { pieces: Vec::new(), count: 0, lines: text.line_number() - 1, underflow: None };
         let (mut pause, mut asked) = (0, 0);
+        let mut may_join = self.symmetry == Symmetry::General && self.columns.contains(&Column::Row);
         // This thread reads and unpacks, a few chunks ahead of the pool that parses, and takes the results in order.
         rayon::in_place_scope(|scope| {
             let chunks = std::iter::from_fn(|| text.chunk().transpose()).fuse().take_while_inclusive(Result::is_ok);
@@ -83,6 +87,10 @@ impl Rules {
                 let (bytes, more) = wait_for(&task).map_err(|error| error.after(body.lines))?;
                 pause = if more.count == 0 { pause + bytes } else { 0 };
                 body.append(more);
+                if may_join && (self.most / EARNEST..self.most).contains(&body.count) {
+                    body.join_if_sorted(self.most as usize);
+                    may_join = false;
+                }
                 if pause > LONGEST_PAUSE {
                     return Err(Cause::LongPause.at(body.lines));
                 }
@@ -153,12 +161,27 @@ impl Rules {
     }
 }
 
-impl<T> Body<T> {
+impl<T: Scalar> Body<T> {
     fn append(&mut self, more: Self) {
         self.underflow = self.underflow.or(more.underflow.map(|line| self.lines + line));
-        self.pieces.extend(more.pieces);
+        for piece in more.pieces {
+            match self.pieces.last_mut() {
+                Some(last) if last.room() >= piece.values.len() => last.extend(&piece),
+                _ => self.pieces.push(piece),
+            }
+        }
         self.count += more.count;
         self.lines += more.lines;
+    }
+
+    /// If the entries have come row by row, makes them one piece with room for `all`, which can become CSR in place.
+    fn join_if_sorted(&mut self, all: usize) {
+        let bytes = all.saturating_mul(2 * size_of::<u32>() + size_of::<T>());
+        if self.pieces.iter().flat_map(|piece| &piece.rows).is_sorted() && memory::is_available(bytes) {
+            let mut whole = Piece::with_capacity(all, true);
+            self.pieces.drain(..).for_each(|piece| whole.extend(&piece));
+            self.pieces.push(whole);
+        }
     }
 }
 

@@ -1,4 +1,4 @@
-//! Entries to CSR by a parallel counting sort.
+//! Entries to CSR by a parallel counting sort, unless they are in order already.
 //!
 //! Each thread owns a band of rows and picks its entries from the pieces that reach into it. Nothing is shared, and
 //! duplicates are summed in the file's order on any number of threads.
@@ -91,6 +91,28 @@ pub fn assemble<T: Scalar>(shape: (usize, usize), views: Vec<View<T>>, notes: &m
             });
         }
     });
+    tidy(shape, offsets, columns, values, notes)
+}
+
+/// Makes CSR of entries whose `rows` are sorted, in their own arrays.
+pub fn compress<T: Scalar>(
+    shape: (usize, usize),
+    base: u32,
+    rows: Vec<u32>,
+    mut columns: Vec<u32>,
+    values: Vec<T>,
+    notes: &mut Vec<String>,
+) -> Result<Matrix<T>> {
+    ensure_room::<T>(shape, 0)?;
+    let mut offsets = vec![0; shape.0 + 1];
+    let mark_ends = || rows.into_iter().zip(1..).for_each(|(row, end)| offsets[(row - base) as usize + 1] = end);
+    rayon::join(mark_ends, || columns.iter_mut().for_each(|col| *col -= base));
+    // An empty row ends where the row before it does.
+    let mut last = 0;
+    for end in &mut offsets {
+        last = last.max(*end);
+        *end = last;
+    }
     tidy(shape, offsets, columns, values, notes)
 }
 

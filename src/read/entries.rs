@@ -1,11 +1,15 @@
 //! A matrix as a file lists it: entries in any order, perhaps repeated, perhaps only one triangle.
 
+use itertools::izip;
 use num_complex::Complex64;
 use rayon::prelude::*;
 
 use super::csr::{self, View};
 use super::error::{Axis, Cause, Result};
 use crate::matrix::{MAX_DIMENSION, Matrix, Scalar, Symmetry};
+
+/// The most entries in a view. In assembly, a thread passes over the views that lie outside its rows.
+const VIEW: usize = 1 << 14;
 
 /// Some entries, as three arrays.
 pub struct Piece<T> {
@@ -14,7 +18,7 @@ pub struct Piece<T> {
     pub values: Vec<T>,
 }
 
-impl<T> Piece<T> {
+impl<T: Copy> Piece<T> {
     pub fn with_capacity(entries: usize, has_indices: bool) -> Self {
         let indices = || Vec::with_capacity(if has_indices { entries } else { 0 });
         Self { rows: indices(), cols: indices(), values: Vec::with_capacity(entries) }
@@ -27,8 +31,20 @@ impl<T> Piece<T> {
         self
     }
 
-    fn view(&self, base: u32) -> View<'_, T> {
-        View { rows: &self.rows, cols: &self.cols, values: &self.values, base, mirror: None }
+    /// How many more entries fit without moving the arrays.
+    pub fn room(&self) -> usize {
+        self.values.capacity() - self.values.len()
+    }
+
+    pub fn extend(&mut self, more: &Self) {
+        self.rows.extend(&more.rows);
+        self.cols.extend(&more.cols);
+        self.values.extend(&more.values);
+    }
+
+    fn views(&self, base: u32) -> impl Iterator<Item = View<'_, T>> + Clone {
+        let parts = izip!(self.rows.chunks(VIEW), self.cols.chunks(VIEW), self.values.chunks(VIEW));
+        parts.map(move |(rows, cols, values)| View { rows, cols, values, base, mirror: None })
     }
 }
 
@@ -56,11 +72,17 @@ impl<T: Scalar> Entries<T> {
             self.shape = (self.shape.1, self.shape.0);
             self.pieces.iter_mut().for_each(|piece| std::mem::swap(&mut piece.rows, &mut piece.cols));
         }
+        if self.symmetry == Symmetry::General
+            && self.pieces.len() == 1
+            && let Some(Piece { rows, cols, values }) = self.pieces.pop_if(|piece| piece.rows.is_sorted())
+        {
+            return csr::compress(self.shape, self.base, rows, cols, values, notes);
+        }
         let any = |test: fn((&u32, &u32)) -> bool| {
             self.symmetry != Symmetry::General
                 && self.pieces.par_iter().any(|piece| piece.rows.iter().zip(&piece.cols).any(test))
         };
-        let stored = self.pieces.iter().map(|piece| piece.view(self.base));
+        let stored = self.pieces.iter().flat_map(|piece| piece.views(self.base));
         let mirrored = stored.clone().map(|view| view.mirrored(self.symmetry));
         // The left triangle goes first, so that a sorted file gives sorted rows.
         let views = match (any(|(row, col)| row > col), any(|(row, col)| row < col)) {
@@ -88,7 +110,7 @@ impl<T: Scalar> Entries<T> {
             return Ok(a);
         }
         drop(a);
-        let views = stored.drain(..).chain([missing.view(0)]).collect();
+        let views = stored.drain(..).chain(missing.views(0)).collect();
         csr::assemble(self.shape, views, &mut Vec::new())
     }
 }

@@ -5,18 +5,20 @@ use super::error::{Cause, Result};
 /// Less than this is taken without asking. A fuzzer gets no more, or it would spend its time on empty rows.
 pub const TRIFLE: usize = if cfg!(fuzzing) { 1 << 20 } else { 32 << 20 };
 
-/// Fails unless `bytes` more are to be had from the machine, its control group and the process's own limits.
+/// Fails unless `bytes` more are available.
 pub fn ensure(bytes: usize, what: impl FnOnce() -> String) -> Result<()> {
+    if is_available(bytes) { Ok(()) } else { Err(Cause::Memory { what: what(), bytes: bytes as u64 }.into()) }
+}
+
+/// Whether `bytes` more are to be had from the machine, its control group and the process's own limits.
+pub fn is_available(bytes: usize) -> bool {
     let is_granted = || {
         let mut probe = Vec::<u8>::new();
         let granted = probe.try_reserve_exact(bytes.saturating_add(TRIFLE)).is_ok();
         std::hint::black_box(probe);
         granted
     };
-    if bytes < TRIFLE || !cfg!(fuzzing) && bytes as u64 <= free() && is_granted() {
-        return Ok(());
-    }
-    Err(Cause::Memory { what: what(), bytes: bytes as u64 }.into())
+    bytes < TRIFLE || !cfg!(fuzzing) && bytes as u64 <= free() && is_granted()
 }
 
 /// The bytes that the machine and its control group can still give.
