@@ -32,7 +32,8 @@ impl Table {
         let line = text.peek()?.unwrap_or_default().to_vec();
         let number = text.line_number();
         // KONECT's first comment gives the kind of graph. It has no size line, and its fourth column is a time.
-        let mut words = above.first_comment.split(|byte| b" \t,;".contains(byte)).map(<[u8]>::to_ascii_lowercase);
+        let first_comment = above.comments.first().map_or(&[][..], |comment| comment);
+        let mut words = first_comment.split(|byte| b" \t,;".contains(byte)).map(<[u8]>::to_ascii_lowercase);
         let konect = words.next().filter(|word| matches!(&word[..], b"sym" | b"asym" | b"bip"));
         let width = |line: &[u8]| Dialect::of(line).split(line).count();
         let sizes = Dialect::of(&line).split(&line).map(number::whole).collect::<Option<Vec<_>>>();
@@ -44,7 +45,8 @@ impl Table {
             text.skip();
         }
         let entry = text.peek_content()?.unwrap_or(&line).to_vec();
-        let dialect = Dialect::of(&entry).with_mark_of(text.preview());
+        let last_title = above.titles.last().map_or(&[][..], |title| title);
+        let dialect = Dialect::of(&entry).with_tabs_of(last_title, &entry).with_mark_of(text.preview());
 
         let columns = match konect {
             Some(_) if width(&entry) == 4 => vec![Column::Row, Column::Col, Column::Real, Column::Ignored],

@@ -47,7 +47,7 @@ fn is_failed_formula(after_hash: &[u8]) -> bool {
 /// How a file writes its lines.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Dialect {
-    /// [`BLANKS`], a comma or a semicolon.
+    /// [`BLANKS`], a comma, a semicolon or a tab.
     pub separator: u8,
     /// The decimal mark, unless the first lines show none.
     pub mark: Option<u8>,
@@ -67,6 +67,18 @@ impl Dialect {
             _ if content.contains(&b',') && is_split_by_comma => dialect(b','),
             _ => dialect(BLANKS),
         }
+    }
+
+    /// Parts fields at single tabs if `titles` and `entry` have them alike. A field may then be empty or hold spaces.
+    pub fn with_tabs_of(self, titles: &[u8], entry: &[u8]) -> Self {
+        let tabbed = Self { separator: b'\t', ..self };
+        let tabs = |line| memchr::memchr_iter(b'\t', line).count();
+        let is_aligned = titles.trim_ascii().windows(2).any(|pair| pair == b"\t\t");
+        let is_table = tabs(entry) > 0 && tabs(entry) == tabs(titles) && !is_aligned;
+        let has_spaced_numbers = tabbed.split(entry).any(|field| {
+            self.split(field).nth(1).is_some() && self.split(field).all(|word| number::real(word).is_some())
+        });
+        if self.separator == BLANKS && is_table && !has_spaced_numbers { tabbed } else { self }
     }
 
     /// Takes the decimal mark from the first of these lines that has one.
@@ -186,7 +198,9 @@ impl<'a> Fields<'a> {
 
     #[inline(always)]
     fn skip_blanks(&mut self) {
-        while let [b' ' | b'\t', rest @ ..] = self.rest {
+        while let [blank @ (b' ' | b'\t'), rest @ ..] = self.rest
+            && (*blank == b' ' || self.dialect.separator != b'\t')
+        {
             self.rest = rest;
         }
     }
@@ -209,8 +223,9 @@ impl<'a> Fields<'a> {
             _ => 0,
         };
         let ends_field = |rest: &[u8]| match rest {
+            _ if rest[0] == separator => true,
             [b' ' | b'\t', next @ ..] => separator == BLANKS || matches!(next, [b'%' | b'#', ..]),
-            _ => rest[0] == separator || ends_line(&rest[0]),
+            _ => ends_line(&rest[0]),
         };
         let length = (quoted..self.rest.len()).find(|&at| ends_field(&self.rest[at..])).unwrap_or(self.rest.len());
         let (field, rest) = self.rest.split_at(length);

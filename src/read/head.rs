@@ -16,8 +16,8 @@ pub enum Head {
 
 #[derive(Default)]
 pub struct Preamble {
-    /// Without its `%` or `#`.
-    pub first_comment: Vec<u8>,
+    /// The first few that say anything, without their `%` or `#`.
+    pub comments: Vec<Vec<u8>>,
     pub last_comment: Vec<u8>,
     pub titles: Vec<Vec<u8>>,
 }
@@ -36,8 +36,8 @@ impl Head {
             } else if is_comment(line) {
                 above.last_comment.clear();
                 above.last_comment.extend(line.iter().skip_while(|byte| b"%#\" \t".contains(byte)));
-                if above.first_comment.is_empty() {
-                    above.first_comment.clone_from(&above.last_comment);
+                if above.comments.len() < MOST_TITLES && !above.last_comment.is_empty() {
+                    above.comments.push(above.last_comment.clone());
                 }
             } else if is_title(line) {
                 first_title = if above.titles.is_empty() { number } else { first_title };

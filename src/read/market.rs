@@ -24,15 +24,20 @@ const COMPLEX: &[Column] = &[Column::Real, Column::Imag];
 impl Banner {
     /// `None` if the line is not meant as a banner.
     pub fn parse(line: &[u8]) -> Option<Result<Self, Cause>> {
-        const NAME: &[u8] = b"matrixmarket";
-        line.windows(NAME.len()).take(32).find(|start| start.eq_ignore_ascii_case(NAME))?;
+        let line = line.trim_ascii_start();
+        line.windows(6).take(32).find(|start| start.eq_ignore_ascii_case(b"matrix"))?;
         let line = String::from_utf8_lossy(line).to_lowercase();
-        let mut words = line.split(|c: char| c.is_whitespace() || ",;\"%#".contains(c)).filter(|word| !word.is_empty());
-        words.find(|word| !word.starts_with('\x1b')).filter(|word| word.as_bytes().ends_with(NAME))?;
-        let words: Vec<_> = words.collect();
-        // Any other comment may begin with the word too.
-        let is_meant = line.starts_with("%%m") || words.contains(&"coordinate") || words.contains(&"array");
-        is_meant.then(|| Self::from_words(&words))
+        let words = line.split(|c: char| c.is_whitespace() || ",;\"%#".contains(c));
+        let words: Vec<_> = words.filter(|word| !word.is_empty()).skip_while(|word| word.starts_with('\x1b')).collect();
+        let (name, words) = words.split_first()?;
+        let format = words.iter().position(|word| matches!(*word, "coordinate" | "array"));
+        if name.ends_with("matrixmarket") {
+            // Any other comment may begin with the word too.
+            return (line.starts_with("%%m") || format.is_some()).then(|| Self::from_words(words));
+        }
+        // A misspelt name must not turn the banner into a comment, which would lose its symmetry.
+        let format = format.filter(|&at| at < 3 && line.starts_with("%%"))?;
+        Self::from_words(&words[format..]).ok().map(Ok)
     }
 
     fn from_words(words: &[&str]) -> Result<Self, Cause> {

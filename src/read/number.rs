@@ -3,7 +3,8 @@
 /// Parses a number that may have a decimal comma, a typographic minus, or a Fortran exponent (`1D3`, `1.0-100`).
 pub fn real(field: &[u8]) -> Option<f64> {
     fast_float2::parse(field).ok().or_else(|| {
-        let mut plain = str::from_utf8(field).ok()?.trim().replace('−', "-").into_bytes();
+        let is_unseen = |c: char| c.is_whitespace() || matches!(c, '\u{feff}' | '\u{200b}');
+        let mut plain = str::from_utf8(field).ok()?.trim_matches(is_unseen).replace('−', "-").into_bytes();
         for byte in &mut plain {
             match byte {
                 b',' => *byte = b'.',

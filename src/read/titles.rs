@@ -14,10 +14,13 @@ const NAMES: [(Column, &str); 5] = [
     (Column::Ignored, "time timestamp unixtime date index idx id unnamed label name type note comment"),
 ];
 
-/// What a title says of its column. `Row Index`, `rows` and `FromNodeId` all say row.
+/// What a title says of its column. `Row Index`, `rows`, `row (i)` and `FromNodeId` all say row.
 fn meaning(title: &[u8]) -> Option<Column> {
-    let word: String =
-        title.iter().filter(|byte| byte.is_ascii_alphabetic()).map(|&byte| byte.to_ascii_lowercase() as char).collect();
+    let before_remark = title.iter().take_while(|byte| !b"([".contains(byte));
+    let word: String = before_remark
+        .filter(|byte| byte.is_ascii_alphabetic())
+        .map(|&byte| byte.to_ascii_lowercase() as char)
+        .collect();
     let endings = ["", "s", "index", "indices", "idx", "ind", "id", "no", "number", "node", "nodeid", "part"];
     let is_name = |name| word.strip_prefix(name).is_some_and(|ending| endings.contains(&ending));
     NAMES.iter().find(|(_, names)| names.split(' ').any(is_name)).map(|(column, _)| *column)
@@ -52,12 +55,26 @@ pub fn columns(above: &Preamble, dialect: Dialect, entry: &[u8]) -> Result<Vec<C
     meanings.iter().enumerate().map(explained).collect()
 }
 
-/// What the last title row says of each column, if it is a row of column titles and not prose.
+/// The line that may title the columns: the last above the numbers, unless a row of units or a remark lies between.
+fn title_row(above: &Preamble, dialect: Dialect, width: usize) -> &[u8] {
+    let meanings = |line: &[u8]| dialect.split(line).map(meaning).collect::<Vec<_>>();
+    let last = above.titles.last().unwrap_or(&above.last_comment);
+    if names_indices(&meanings(last)) {
+        return last;
+    }
+    let is_title_row = |line: &&Vec<u8>| {
+        let meanings = meanings(line);
+        meanings.len() == width && meanings.get(..2).is_some_and(names_indices)
+    };
+    above.comments.iter().chain(&above.titles).rfind(is_title_row).unwrap_or(last)
+}
+
+/// What the title row says of each column, if it is a row of column titles and not prose.
 fn titled(above: &Preamble, dialect: Dialect, entry: &[u8]) -> Option<Vec<Option<Column>>> {
-    let line = above.titles.last().unwrap_or(&above.last_comment);
-    let mut titles: Vec<_> = dialect.split(line).collect();
     let fields: Vec<_> = dialect.split(entry).collect();
     let width = fields.len();
+    let line = title_row(above, dialect, width);
+    let mut titles: Vec<_> = dialect.split(line).collect();
     let is_named = names_indices(&titles.iter().map(|title| meaning(title)).collect::<Vec<_>>());
     if above.titles.is_empty() && !is_named {
         return None;

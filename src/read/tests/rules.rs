@@ -20,6 +20,11 @@ fn a_table_is_the_same_however_it_was_saved() {
         "source,target,weight,timestamp\n1,2,0.5,2020-01-01\n3,1,-4,2020-01-02\n",
         "row,col,value,status\n1,2,0.5,checked\n3,1,-4,\n",
         "%%MatrixMarket\u{a0}matrix coordinate real general\n3 2 2\n1 2 0.5\n3 1 -4\n",
+        "Column Index\tRow Index\tValue\tNote\n2\t1\t0.5\ttwo words\n1\t3\t-4\t\n",
+        "row\t\tcol\t\tvalue\n1\t\t2\t\t0.5\n3\t1\t-4\n",
+        "column (j),row (i),value [kN]\n2,1,0.5\n1,3,-4\n",
+        "col,row,stiffness\n-,-,kN/m\n2,1,0.5\n1,3,-4\n",
+        "# col row value\n# saved today\n2 1 0.5\n1 3 -4\n",
         "# col row value\n2 1 0.5\n1 3 -4\n",
         "% bip weighted\n1 2 0.5 1600000000\n3 1 -4 1600000001\n",
         "3 2\n1 2 0.5\n3 1 -4\n",
@@ -41,6 +46,8 @@ fn a_doubtful_table_is_refused_with_its_line() {
         ("1 2 0.5\n2,1,1\n", ":2: `2,1,1` has a comma"),
         ("1,2,0.5\n2,,1\n", ":2: the column is missing"),
         ("1,2,0.5\n#N/A,1,1\n", ":2: `#N/A` is not an index"),
+        ("row\tcol\tvalue\ttime\n1\t2\t0.5\t100\n2\t1\t\t200\n", ":3: the value is missing"),
+        ("row\tcol\tvalue\n1\t2\t\n2\t1\t\n", ":3: the value is missing"),
         ("0,0,\n2,1,1\n", ":1: the value is missing"),
         ("#WERT!;2;0,5\n2;1;1\n", ":1: `#WERT!` is not an index"),
         ("1 x 0.5\n2 1 1\n", ":1: `x` is not an index"),
@@ -91,6 +98,41 @@ fn a_symmetry_that_the_entries_deny_is_refused() {
     assert_refused(file("skew-symmetric", "2 1 1\n2 2 3\n"), plain(), ":4: a skew-symmetric matrix cannot have");
     assert_refused(file("symetric", ""), plain(), ":1: the Matrix Market banner has the unknown word `symetric`");
     assert_eq!(read("% sym unweighted\n2 1\n1 1\n", plain()).nnz(), 3);
+}
+
+#[test]
+fn a_misspelt_banner_keeps_its_symmetry() {
+    for name in ["%%Matrix Market", "%%MatrixMarkt", "%%Matrix-Market", &format!("{:>60}", "%%MatrixMarket")] {
+        let file = format!("{name} matrix coordinate real symmetric\n2 2 1\n2 1 3\n");
+        assert_eq!(read(file, plain()), real((2, 2), &[(0, 1, 3.0), (1, 0, 3.0)]), "{name}");
+    }
+    assert_eq!(read("%% Matrix in coordinate form\n1 2 0.5\n", plain()), real((1, 2), &[(0, 1, 0.5)]));
+}
+
+#[test]
+fn an_unseen_character_does_not_make_a_title_of_an_entry() {
+    for mark in ["\u{feff}\u{feff}\u{feff}", "\u{200b}"] {
+        assert_eq!(read(format!("{mark}1 2\n3 1\n"), plain()), real((3, 3), &[(0, 1, 1.0), (2, 0, 1.0)]));
+    }
+}
+
+#[test]
+fn a_long_file_may_keep_to_the_order_of_rows_or_leave_it() {
+    const ENTRIES: usize = 30_000;
+    let shape = (ENTRIES, 3);
+    // Every other row is empty, and the rest hold falling columns and a duplicate.
+    let sorted: Vec<_> = (0..ENTRIES).map(|at| (at / 4 * 2 + 1, 2 - at % 4 % 3, at as f64)).collect();
+    let file = |entries: &[(usize, usize, f64)], declared| {
+        let lines = entries.iter().map(|(row, col, value)| format!("{} {} {value}\n", row + 1, col + 1));
+        format!("{GENERAL}{ENTRIES} 3 {declared}\n{}", lines.collect::<String>())
+    };
+    let mut strayed = sorted.clone();
+    strayed[ENTRIES - 1].0 = 0;
+    for entries in [&sorted, &strayed] {
+        assert_eq!(read(file(entries, ENTRIES), plain()), real(shape, entries));
+    }
+    assert_refused(file(&sorted, ENTRIES + 1), plain(), "but only 30000 follow");
+    assert_refused(file(&sorted, ENTRIES - 1), plain(), "but more follow");
 }
 
 #[test]
