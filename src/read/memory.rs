@@ -21,7 +21,7 @@ pub fn is_available(bytes: usize) -> bool {
     bytes < TRIFLE || !cfg!(fuzzing) && bytes as u64 <= free() && is_granted()
 }
 
-/// The bytes that the machine and its control group can still give.
+/// The bytes that the machine, its control group and the process's own limit can still give.
 pub fn free() -> u64 {
     use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
     let Ok(mut system) = System::new() else { return u64::MAX };
@@ -32,7 +32,16 @@ pub fn free() -> u64 {
         system.process(pid)?.cgroup_limits()
     });
     let in_group = group.map_or(u64::MAX, |group| group.total_memory.saturating_sub(group.rss));
-    system.available_memory().min(in_group)
+    system.available_memory().min(in_group).min(address_space_left().unwrap_or(u64::MAX))
+}
+
+/// What is left under `ulimit -v`, if Linux enforces one.
+fn address_space_left() -> Option<u64> {
+    let number = |file: &str, label: &str| -> Option<u64> {
+        std::fs::read_to_string(file).ok()?.split_once(label)?.1.split_whitespace().next()?.parse().ok()
+    };
+    let limit = number("/proc/self/limits", "Max address space")?;
+    Some(limit.saturating_sub(number("/proc/self/status", "VmSize:")? << 10))
 }
 
 /// Makes room for `more` items. The room grows with the items that have really come, up to the `declared` number.

@@ -69,6 +69,18 @@ fn no_output_replaces_an_input_or_another_output() -> anyhow::Result<()> {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn a_layout_past_the_limit_on_address_space_is_refused() {
+    // Each of 160 cells takes a slice of 16 MiB.
+    let matrix: String = (0..160).map(|cell| format!("{} 1 0.1\n", 1 + 8 * cell)).collect();
+    let graph = "input > dense(8) > compress > warp-cols(1) > thread-nnz(1024)";
+    let script = r#"ulimit -v 2000000 && exec "$0" run - --device cpu --threads 1 --size-line no --graph "$1""#;
+    let mut limited = assert_cmd::Command::new("sh");
+    limited.args(["-c", script, env!("CARGO_BIN_EXE_spmv-tune"), graph]).write_stdin(matrix);
+    assert!(stderr(&limited.assert().code(2)).contains("the layout needs at least"));
+}
+
+#[test]
 fn a_missing_gpu_is_never_replaced_by_the_cpu() {
     spmv_tune().args(["run", "-", "--device", "cuda:999"]).write_stdin(MATRIX).assert().code(3).stdout("");
     spmv_tune().args(["doctor", "--device", "cuda:999"]).assert().code(3);
