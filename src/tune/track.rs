@@ -43,8 +43,6 @@ pub struct Entrant {
     pub shape: Shape,
     pub layout_bytes: usize,
     pub pack_time: Duration,
-    pub deterministic: bool,
-    pub uses_values: bool,
 }
 
 /// A time, or why there is none. A fatal error is neither.
@@ -144,8 +142,6 @@ impl<'a, T: Scalar> Track<'a, T> {
                 shape: layout.shape.clone(),
                 layout_bytes: layout.data.bytes(),
                 pack_time: *took,
-                deterministic: layout.shape.is_deterministic(),
-                uses_values: layout.shape.uses_values(),
             };
             admit(&mut self.finalists, Runner { id, product, time_us: measured.time_us }, self.field);
             Ok(measured)

@@ -100,8 +100,8 @@ fn best<T: Scalar>(facts: &Facts, cache: CacheMode, lab: &mut DeviceLab<T>) -> B
         gb_per_s: bytes as f64 / time_us / 1e3,
         bandwidth_share: bandwidth.map(|bandwidth| bytes as f64 / time_us / bandwidth),
         pack_s: winner.pack_time.as_secs_f64(),
-        deterministic: winner.deterministic,
-        uses_values: winner.uses_values,
+        deterministic: winner.shape.is_deterministic(),
+        uses_values: winner.shape.uses_values(),
     }
 }
 
