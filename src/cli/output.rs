@@ -105,10 +105,7 @@ impl Json {
 
     /// Writes the JSON if it was asked for, and prints `text` unless the JSON has taken standard output.
     pub fn deliver(&self, value: &impl Serialize, text: impl Display) -> Result<()> {
-        if let Some(sink) = &self.json {
-            sink.write_json(value)?;
-        }
-        if self.json == Some(Sink::Stdout) { Ok(()) } else { print(text) }
+        deliver_all(Vec::new(), self, value, text)
     }
 }
 
