@@ -30,6 +30,7 @@ mod files;
 #[cfg(fuzzing)]
 pub mod fuzzing;
 mod graph;
+mod host;
 mod json;
 mod layout;
 mod library;

@@ -72,7 +72,7 @@ pub fn run(mut args: Args) -> Result<Exit> {
     let fixed_values = fixed_values(args.values, &blueprint, adjoint.as_ref())?;
 
     let source = args.read.read(&args.matrix)?;
-    let (title, prefix, max_bytes) = (&source.name, args.prefix, crate::read::memory::free() as usize);
+    let (title, prefix, max_bytes) = (&source.name, args.prefix, crate::host::free_bytes());
     let request = Request { title, prefix, blueprint, adjoint, fixed_values, max_bytes };
     dispatch!(&source.matrix, matrix => export(matrix, &request, &args.out, |why| note(format_args!("note: {why}"))))?;
     print(format_args!("wrote {}; its README.md says how to check and use it", args.out.display()))?;

@@ -64,7 +64,7 @@ fn multiply<T: Scalar>(args: &Args, blueprint: &Blueprint, machine: &Machine, ma
     };
     let backend = machine.backend(matrix)?;
     let load = |graph: &Graph| -> Result<_> {
-        let layout = layout::build(graph, matrix, machine.device().free_bytes.min(read::memory::free() as usize))?;
+        let layout = layout::build(graph, matrix, machine.device().free_bytes.min(crate::host::free_bytes()))?;
         Ok(backend.load(&machine.compiler().compile(Arc::new(layout), &graph.schedule)?)?)
     };
     let mut kernel = blueprint.build(matrix, Some(machine.device()), |why| note(format_args!("note: {why}")), load)?;

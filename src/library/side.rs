@@ -12,7 +12,6 @@ use crate::graph::Graph;
 use crate::layout::{self, Origins, Shape};
 use crate::matrix::Matrix;
 use crate::plan::{self, Blueprint, Values, conjugated};
-use crate::read::memory;
 use crate::tune::{self, Event, Job, Journal, Monitor, Origin, Task};
 
 pub(super) struct Side<T> {
@@ -68,7 +67,7 @@ impl<T: Number> Side<T> {
 }
 
 fn load<T: Number>(machine: &Machine, graph: &Graph, matrix: &Matrix<T>) -> Result<(Shape, Resident<T>), Error> {
-    let layout = layout::build(graph, matrix, memory::free() as usize).map_err(Error::refusal)?;
+    let layout = layout::build(graph, matrix, crate::host::free_bytes()).map_err(Error::refusal)?;
     let compiled = machine.compiler().compile(Arc::new(layout), &graph.schedule).map_err(Error::device)?;
     Ok((compiled.layout.shape.clone(), machine.resident(&compiled).map_err(Error::device)?))
 }

@@ -19,7 +19,7 @@ mod line;
 mod list;
 mod mark;
 mod market;
-pub mod memory;
+mod memory;
 mod name;
 mod npy;
 mod npz;

@@ -107,7 +107,7 @@ impl Job<'_> {
             plan.mismatch(&matrix, Some(device)).into_iter().for_each(|note| monitor.note(note));
         }
 
-        let memory = Memory::new(&matrix, device, crate::read::memory::free() as usize);
+        let memory = Memory::new(&matrix, device, crate::host::free_bytes());
         let compiler = cache.into_iter().fold(machine.compiler(), |compiler, cache| compiler.with_cache(cache.clone()));
         let workshop = Workshop::new(matrix.clone(), compiler, device, memory, options);
         let backend = machine.backend(&matrix)?;

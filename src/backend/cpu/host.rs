@@ -23,7 +23,7 @@ pub fn device() -> Device {
         l2_bytes: cache_bytes(3).unwrap_or(own_cache),
         shared_bytes_per_block: own_cache,
         shared_bytes_per_multiprocessor: own_cache,
-        free_bytes: crate::read::memory::free() as usize,
+        free_bytes: crate::host::free_bytes(),
         ..Device::default()
     }
 }

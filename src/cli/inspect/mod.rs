@@ -16,9 +16,9 @@ use super::options::Threads;
 use super::output::{Json, check_outputs};
 use super::source::{ReadArgs, Source};
 use crate::graph::Graph;
+use crate::layout;
 use crate::matrix::{Features, MANY_VALUES, ScalarKind, Symmetry, dispatch};
 use crate::report::{MatrixInfo, plain};
-use crate::{layout, read};
 use graph::{Applied, Format};
 use plots::{Histogram, Spy};
 
@@ -69,8 +69,7 @@ pub fn run(args: Args) -> Result<Exit> {
     let text = match &args.graph {
         None => format!("{inspection}\n{}", Spy(source.matrix.pattern())),
         Some(graph) => {
-            let layout =
-                dispatch!(&source.matrix, matrix => layout::build(graph, matrix, read::memory::free() as usize))?;
+            let layout = dispatch!(&source.matrix, matrix => layout::build(graph, matrix, crate::host::free_bytes()))?;
             inspection.layout.insert(Applied::new(graph, &layout)).render(&layout, args.format)
         }
     };
