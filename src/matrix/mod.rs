@@ -48,6 +48,11 @@ impl Pattern<'_> {
     pub fn row(&self, row: usize) -> Range<usize> {
         self.offsets[row]..self.offsets[row + 1]
     }
+
+    /// The row that holds an entry.
+    pub fn row_of(&self, entry: usize) -> usize {
+        self.offsets.partition_point(|&start| start <= entry) - 1
+    }
 }
 
 impl<T: Scalar> Matrix<T> {

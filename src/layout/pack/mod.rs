@@ -36,7 +36,8 @@ pub fn pack<T: Scalar>(placement: &Placement, matrix: &Matrix<T>, max_bytes: usi
     procedures.sort_by_cached_key(|procedure| {
         let slots: usize = procedure.walks().iter().map(|walk| walk.summary.slots).sum();
         Reverse(match procedure {
-            Procedure::Slices(walk) => slots * placement.warps / walk.slices,
+            // Rounded first, so that the block's size cannot reorder them: `Graph::layout_key` leaves it out.
+            Procedure::Slices(walk) => slots / walk.slices * placement.warps,
             Procedure::Blocks(blocks) => slots / blocks.tasks,
         })
     });

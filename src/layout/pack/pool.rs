@@ -105,8 +105,7 @@ impl<T: Scalar> Values<'_, T> {
         let live = || entries.iter().enumerate().filter_map(|(lane, entry)| Some((lane, (*entry)?)));
         // A row of padding may read anything.
         let from = live().next().map_or(Place { distance: 0, top: 0, along: 0 }, |(lane, entry)| {
-            let (row, col) =
-                (pattern.offsets.partition_point(|&start| start <= entry) - 1, pattern.columns[entry] as usize);
+            let (row, col) = (pattern.row_of(entry), pattern.columns[entry] as usize);
             let upper = row.min(col);
             Place {
                 distance: row.abs_diff(col) as u32,
@@ -123,13 +122,8 @@ impl<T: Scalar> Values<'_, T> {
     /// The value `k` places further along a line, or 0 where the matrix has none.
     fn upper(self, from: Place, k: usize) -> T {
         let row = k.checked_add_signed(from.along as isize).map(|along| along * self.side() + from.top as usize);
-        let pattern = self.matrix.pattern();
-        let find = |row: usize| {
-            let entries = pattern.row(row);
-            let col = u32::try_from(row + from.distance as usize).ok()?;
-            Some(self.matrix.values()[entries.start + pattern.columns[entries].binary_search(&col).ok()?])
-        };
-        row.filter(|&row| row < pattern.rows()).and_then(find).unwrap_or_default()
+        let place = row.map(|row| (row, row + from.distance as usize)).filter(|&(_, col)| col < self.matrix.cols());
+        place.and_then(|(row, col)| self.matrix.csr().get(row, col).copied()).unwrap_or_default()
     }
 }
 
