@@ -165,7 +165,8 @@ impl Climber {
     /// Two changes at once, for when no single one helps: a longer lane may pay only with a smaller block.
     fn paired(&mut self, centre: &Point, centre_us: f64, space: &Space, ledger: &mut Ledger) -> Vec<Move> {
         let loss = |(at, to): (usize, &Neighbour)| Some((at, (self.time(&to.point, ledger)? / centre_us).ln()));
-        let losses = self.neighbours.iter().enumerate().filter_map(loss).filter(|(_, loss)| loss.is_finite());
+        // A loss of exactly nothing is that of a change that leaves the kernel as it is.
+        let losses = self.neighbours.iter().enumerate().filter_map(loss).filter(|(_, loss)| loss.is_normal());
         let mildest = losses.k_smallest_by(MOST_PAIRED, |a, b| a.1.total_cmp(&b.1)).sorted_by_key(|&(at, _)| at);
         let pair = |[(a, a_loss), (b, b_loss)]: [(usize, f64); 2]| {
             if !self.pairs.contains_key(&(a, b)) {

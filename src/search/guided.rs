@@ -9,12 +9,12 @@ use rand::{RngExt, SeedableRng};
 
 use super::climber::{Climber, Ledger, Move, NOISE, State};
 use super::space::Point;
-use super::{Attempt, Lab, Recipe, Space};
+use super::{Answer, Attempt, Lab, Recipe, Space};
 
 /// A move is tried if it could win by luck of this many standard deviations, at a budget of up to `BASE_BUDGET`.
 const REACH: f64 = 3.0;
 const BASE_BUDGET: Duration = Duration::from_secs(10);
-/// The search ends when so many results in a row have not beaten the leader by more than noise.
+/// The search ends when so many new results in a row have not beaten the leader by more than noise.
 const PATIENCE: f64 = 60.0;
 /// The seed orders moves whose outlooks are closer than this.
 const TIE: f64 = 0.002;
@@ -66,21 +66,19 @@ impl<'a> Guided<'a> {
                 && lab.has_room()
                 && let Some(batch) = self.next_batch()
             {
-                // What an earlier run has timed costs no patience.
-                in_vain -= batch.iter().filter(|attempt| lab.knows(&attempt.graph)).count() as f64;
                 lab.start(batch);
             }
             let waiting = self.ledger.values().contains(&State::Started);
             if !waiting && (!is_patient || self.guesses.is_empty() && self.moves().is_empty()) {
                 return Ok(true);
             }
-            let Some((graph, time_us)) = lab.finish()? else { return Ok(false) };
+            let Some(Answer { graph, time_us, is_new }) = lab.finish()? else { return Ok(false) };
             // A graph from outside the space cannot be refined, so it must not make every shape look hopeless.
             let Some(state) = self.ledger.get_mut(&graph) else { continue };
             (*state, self.moves) = (State::Timed(time_us), None);
-            in_vain += 1.0;
+            in_vain += f64::from(is_new);
             if time_us * NOISE.exp() < record_us {
-                (record_us, in_vain) = (time_us, in_vain.min(0.0));
+                (record_us, in_vain) = (time_us, 0.0);
             }
         }
     }

@@ -28,6 +28,16 @@ pub struct Attempt {
     pub recipe: Option<Recipe>,
 }
 
+/// What came of an attempt.
+#[derive(Clone, Debug)]
+pub struct Answer {
+    pub graph: Graph,
+    /// A lower bound if it was pruned, and infinite if it has no time.
+    pub time_us: f64,
+    /// False if it was looked up: an earlier run has tried the graph, or another graph gives the same kernel.
+    pub is_new: bool,
+}
+
 /// Where times come from: a device, or a recording of one. Several attempts may be under way at once.
 pub trait Lab {
     type Error;
@@ -35,15 +45,11 @@ pub trait Lab {
     /// Whether another batch should start now.
     fn has_room(&self) -> bool;
 
-    /// Whether it has a graph's time already, and would answer at no cost.
-    fn knows(&self, graph: &Graph) -> bool;
-
     /// Starts graphs that have the same [`Graph::layout_key`].
     fn start(&mut self, batch: Vec<Attempt>);
 
-    /// Waits for a graph's time in microseconds: a lower bound if it was pruned, and infinite if it has none.
-    /// Gives `None` when no time is left, or nothing is under way.
-    fn finish(&mut self) -> Result<Option<(Graph, f64)>, Self::Error>;
+    /// Waits for an answer. Gives `None` when no time is left, or nothing is under way.
+    fn finish(&mut self) -> Result<Option<Answer>, Self::Error>;
 }
 
 /// Times every one of some different graphs, and says whether it got to the end.
@@ -64,7 +70,7 @@ pub fn try_all<L: Lab>(attempts: impl Iterator<Item = Attempt>, lab: &mut L) -> 
         if awaited.is_empty() && batches.peek().is_none() {
             return Ok(true);
         }
-        let Some((graph, _)) = lab.finish()? else { return Ok(false) };
-        awaited.remove(&graph);
+        let Some(answer) = lab.finish()? else { return Ok(false) };
+        awaited.remove(&answer.graph);
     }
 }

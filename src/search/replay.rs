@@ -47,10 +47,6 @@ impl Lab for Replay<'_> {
         self.under_way.len() < 16 && self.under_way.iter().map(|(_, cost_s)| cost_s).sum::<f64>() < 1.0
     }
 
-    fn knows(&self, graph: &Graph) -> bool {
-        self.known.contains(graph)
-    }
-
     fn start(&mut self, batch: Vec<Attempt>) {
         assert!(batch.iter().map(|attempt| attempt.graph.layout_key()).all_equal());
         for (Attempt { graph, .. }, at) in batch.into_iter().zip(0..) {
@@ -58,14 +54,14 @@ impl Lab for Replay<'_> {
         }
     }
 
-    fn finish(&mut self) -> Result<Option<(Graph, f64)>, Infallible> {
+    fn finish(&mut self) -> Result<Option<Answer>, Infallible> {
         let Some((graph, cost_s)) = self.under_way.pop_front_if(|(_, cost_s)| *cost_s <= self.left_s) else {
             return Ok(None);
         };
         self.left_s -= cost_s;
         let time_us = *self.times_us.get(&graph).unwrap_or_else(|| panic!("no time was recorded for {graph}"));
         self.tried.push(graph.clone());
-        Ok(Some((graph, time_us)))
+        Ok(Some(Answer { is_new: !self.known.contains(&graph), graph, time_us }))
     }
 }
 
@@ -213,6 +209,20 @@ fn patience_ends_a_search_of_equal_times_and_what_is_known_costs_none() {
     let first = search(Vec::new());
     let fresh = search(first.clone()).iter().filter(|graph| !first.contains(graph)).count();
     assert!((60..80).contains(&first.len()) && (60..80).contains(&fresh), "{} and {fresh}", first.len());
+}
+
+#[test]
+fn changes_that_leave_the_kernel_as_it_is_do_not_crowd_out_a_pair_that_helps() {
+    let graph = "input > compress > thread-nnz({{ n }}) > fused(unroll={{ u }},grid={{ idle }})";
+    let parameters = serde_json::json!({"idle": (1..=9).collect_vec(), "n": [1, 2], "u": [1, 2]});
+    let shape = serde_json::json!({"name": "a", "graph": graph, "parameters": parameters});
+    let text = serde_json::json!({"schema_version": 1, "shapes": [shape]}).to_string();
+    let space = Space::new(&Strategies { name: "idle".into(), text }, &Variables::default()).unwrap();
+    let time_us = |point: &space::Point| [1.0, 1.02, 0.9][point.choices[1] + point.choices[2]];
+    let times_us = space.enumerate().flatten().map(|new| (new.graph, time_us(&new.point))).collect();
+    let mut lab = Replay::new(&times_us, 0.0, 0.0, 1.0);
+    assert_eq!(Guided::new(&space, &[], BUDGET, 0).run(&mut lab), Ok(true));
+    assert_eq!(lab.regret(), 1.0);
 }
 
 #[test]

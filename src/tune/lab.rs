@@ -15,7 +15,7 @@ use crate::graph::Graph;
 use crate::matrix::Scalar;
 use crate::measure::Measurement;
 use crate::report::{Status, Trial};
-use crate::search::{Attempt, Lab};
+use crate::search::{Answer, Attempt, Lab};
 
 /// How often a wait looks at the clock and for a signal.
 const TICK: Duration = Duration::from_millis(20);
@@ -33,8 +33,8 @@ pub struct DeviceLab<'a, T> {
     /// The baselines that have yet to run. They run while the first candidates are prepared.
     pub baselines: Vec<&'static str>,
     under_way: Vec<Flight>,
-    /// Graphs whose times the search has asked for and not yet been given.
-    answers: VecDeque<Graph>,
+    /// Graphs whose times the search has asked for and not yet been given, and whether each is new.
+    answers: VecDeque<(Graph, bool)>,
     /// The leader's layout, for its neighbours that differ only in the launch.
     kept: Option<(Graph, Packed)>,
     /// The size from which layouts are pruned, and the time that it takes to read.
@@ -208,7 +208,7 @@ impl<'a, T: Scalar> DeviceLab<'a, T> {
                 Trial { bound_us, ..Trial::dropped(graph, Status::Pruned, reason) }
             }
         };
-        self.answers.push_back(trial.graph.clone());
+        self.answers.push_back((trial.graph.clone(), trial.same_as.is_none()));
         self.log.close(trial, again);
     }
 
@@ -225,7 +225,7 @@ impl<'a, T: Scalar> DeviceLab<'a, T> {
 
     /// The first answer that is whole: the twin of a graph that is still under way has to wait for it.
     fn next_answer(&self) -> Option<(usize, f64)> {
-        self.answers.iter().enumerate().find_map(|(at, graph)| Some((at, self.log.time_us(graph)?)))
+        self.answers.iter().enumerate().find_map(|(at, (graph, _))| Some((at, self.log.time_us(graph)?)))
     }
 }
 
@@ -238,28 +238,27 @@ impl<T: Scalar> Lab for DeviceLab<'_, T> {
             && self.workshop.has_room(!self.baselines.is_empty())
     }
 
-    fn knows(&self, graph: &Graph) -> bool {
-        self.log.trial(graph).is_some()
-    }
-
     fn start(&mut self, batch: Vec<Attempt>) {
         let graphs = batch.iter().map(|attempt| attempt.graph.clone()).collect_vec();
         batch.into_iter().for_each(|attempt| self.log.open(attempt));
         let waiting = graphs.into_iter().filter(|graph| self.under_way.iter().all(|flight| flight.graph != *graph));
-        let (known, new): (Vec<_>, Vec<_>) = waiting.partition(|graph| self.knows(graph));
-        self.answers.extend(known);
+        let (known, new): (Vec<_>, Vec<_>) = waiting.partition(|graph| self.log.trial(graph).is_some());
+        self.answers.extend(known.into_iter().map(|graph| (graph, false)));
         if !new.is_empty() {
             self.submit(new, self.rules.require_all);
         }
     }
 
-    fn finish(&mut self) -> Result<Option<(Graph, f64)>, DeviceError> {
+    fn finish(&mut self) -> Result<Option<Answer>, DeviceError> {
         if self.next_answer().is_none() {
             self.race_baselines()?;
             self.wait_while(|lab| {
                 lab.next_answer().is_none() && !lab.under_way.is_empty() && lab.has_time_for(Duration::ZERO)
             })?;
         }
-        Ok(self.next_answer().and_then(|(at, time_us)| Some((self.answers.remove(at)?, time_us))))
+        Ok(self.next_answer().and_then(|(at, time_us)| {
+            let (graph, is_new) = self.answers.remove(at)?;
+            Some(Answer { graph, time_us, is_new })
+        }))
     }
 }

@@ -52,6 +52,22 @@ pub struct Order {
     pub required: bool,
 }
 
+/// What tells one candidate from another once it is packed.
+#[derive(PartialEq, Eq, Hash)]
+struct Kernel {
+    layout: blake3::Hash,
+    /// All that `unroll` decides: the rounds of each walk.
+    rounds: Vec<usize>,
+    launch: Schedule,
+}
+
+impl Kernel {
+    fn new(layout: &Layout, schedule: Schedule) -> Self {
+        let rounds = layout.shape.walks().map(|walk| walk.longest.div_ceil(schedule.unroll as usize)).collect();
+        Self { layout: layout.identity(), rounds, launch: Schedule { unroll: 0, ..schedule } }
+    }
+}
+
 pub struct Workshop<T> {
     shared: Arc<Shared<T>>,
     results: mpsc::Receiver<(Graph, Prepared)>,
@@ -73,8 +89,8 @@ struct Shared<T> {
     /// The bytes that the layouts being made may take.
     packing: AtomicUsize,
     layouts: Mutex<Vec<Weak<Layout>>>,
-    /// The first graph to give each layout and launch.
-    firsts: Mutex<FxHashMap<(blake3::Hash, Schedule), Graph>>,
+    /// The first graph to give each kernel.
+    firsts: Mutex<FxHashMap<Kernel, Graph>>,
     paused: AtomicBool,
 }
 
@@ -202,7 +218,7 @@ impl<T: Scalar> Shared<T> {
         if self.options.deterministic && !packed.layout.shape.is_deterministic() {
             return Err(skipped("the order of its sums may differ between runs"));
         }
-        let key = (packed.layout.identity(), graph.schedule);
+        let key = Kernel::new(&packed.layout, graph.schedule);
         let first = self
             .firsts
             .lock()
