@@ -6,11 +6,11 @@ mod samples;
 mod tests;
 
 use std::cell::{Cell, RefCell};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use itertools::Itertools;
 pub use reference::{Reference, Wrong};
-use samples::{Rule, Summary, clearly_slower};
+use samples::{Batch, Rule, Summary, clearly_slower};
 
 use crate::backend::{Backend, CacheMode, DeviceError, Product};
 use crate::matrix::{Matrix, Scalar};
@@ -22,6 +22,9 @@ const FINAL: Rule = Rule { least: 12, most: 60, precision: 0.001, patience_us: 6
 /// How long a batch should last, so that the gap between two batches does not count.
 const RACE_BATCH_US: f64 = 400.0;
 const FINAL_BATCH_US: f64 = 2000.0;
+/// The most products in a batch, with hot caches and with cold ones.
+const MOST_HOT: usize = 100;
+const MOST_COLD: usize = 10;
 /// More than the launch of a batch adds to it.
 const LAUNCH_US: f64 = 20.0;
 /// The samples that a product takes before it is the next one's turn.
@@ -67,6 +70,8 @@ pub struct Harness<'a, T> {
     /// The reference whose x the back end holds.
     current: Cell<usize>,
     y: RefCell<Vec<T>>,
+    /// With cold caches, the least time that passed around a product and was not its own.
+    eviction_us: Cell<Option<f64>>,
 }
 
 impl<'a, T: Scalar> Harness<'a, T> {
@@ -79,23 +84,22 @@ impl<'a, T: Scalar> Harness<'a, T> {
         let references = [seed, !seed].map(|seed| Reference::new(matrix, seed));
         backend.set_x(&references[0].x)?;
         let y = RefCell::new(vec![T::zero(); matrix.rows()]);
-        Ok(Self { backend, cache, references, current: Cell::new(0), y })
+        Ok(Self { backend, cache, references, current: Cell::new(0), y, eviction_us: Cell::default() })
     }
 
     /// Checks a product and times it briefly. One that is clearly slower than `rival_us` is let go at once;
     /// any other is checked again afterwards, with another x.
     pub fn race(&self, product: &mut dyn Product, rival_us: Option<f64>) -> Result<Measurement, Failure> {
         let before = self.check(product)?;
-        // A sample also holds any wait for the host, whose cores are all busy during a search.
-        let alone_us = product.time(1, 3, self.cache)?.into_iter().fold(f64::INFINITY, f64::min);
+        let alone_us = self.time_alone(product)?;
         if rival_us.is_some_and(|rival_us| alone_us > 2.0 * rival_us + LAUNCH_US) {
             return Ok(Measurement::new(&[alone_us], before));
         }
         // A rival's time is steadier than one product's, so close candidates get equal batches.
-        let products = self.batch_for(alone_us.min(rival_us.unwrap_or(f64::INFINITY)), RACE_BATCH_US);
+        let batch = self.batch_for(alone_us.min(rival_us.unwrap_or(f64::INFINITY)), RACE_BATCH_US);
         let mut samples = Vec::new();
-        while !RACE.is_met(&samples, products) {
-            samples.extend(product.time(products, if samples.is_empty() { 2 } else { TURN }, self.cache)?);
+        while !RACE.is_met(&samples, batch) {
+            samples.extend(product.time(batch.products, if samples.is_empty() { 2 } else { TURN }, self.cache)?);
             if rival_us.is_some_and(|rival_us| clearly_slower(&samples, rival_us)) {
                 return Ok(Measurement::new(&samples, before));
             }
@@ -112,7 +116,7 @@ impl<'a, T: Scalar> Harness<'a, T> {
             entry.step(|product, tally| {
                 tally.copies = product.relocate()?;
                 tally.max_error = self.check(product)?;
-                tally.alone_us = product.time(1, 2, self.cache)?[1];
+                tally.alone_us = self.time_alone(product)?;
                 Ok(())
             })?;
         }
@@ -125,7 +129,7 @@ impl<'a, T: Scalar> Harness<'a, T> {
             for entry in entries.iter_mut().filter(|entry| entry.wants_more()) {
                 entry.step(|product, tally| {
                     // The first batch of a turn only takes the caches back from the product before.
-                    tally.samples.extend(&product.time(tally.batch, 1 + TURN, self.cache)?[1..]);
+                    tally.samples.extend(&product.time(tally.batch.products, 1 + TURN, self.cache)?[1..]);
                     Ok(())
                 })?;
             }
@@ -144,8 +148,8 @@ impl<'a, T: Scalar> Harness<'a, T> {
     pub fn final_time(&self, time_us: f64) -> Duration {
         // For every turn's samples, one batch warms up and another takes the caches back.
         let turns = (TURN + 2) as f64 / TURN as f64;
-        let evictions = if self.cache == CacheMode::Cold { 2.0 } else { 1.0 };
-        Duration::from_secs_f64(turns * evictions * FINAL.patience_us.max((FINAL.least + 1) as f64 * time_us) / 1e6)
+        let batch = self.batch_for(time_us, FINAL_BATCH_US);
+        Duration::from_secs_f64(turns * FINAL.patience_us.max((FINAL.least + 1) as f64 * batch.cost_us(time_us)) / 1e6)
     }
 
     /// Says why a final measurement may be off, if the device was shared or its times were unsteady.
@@ -153,6 +157,17 @@ impl<'a, T: Scalar> Harness<'a, T> {
         let spread = measured.unrest;
         let noise = || format!("times spread by {:.0}%: the device may be busy or throttled", 100.0 * spread);
         self.backend.contention().or_else(|| (spread > NOISY).then(noise))
+    }
+
+    /// The least of a few single products: one also holds any wait for the host, whose cores a search keeps busy.
+    fn time_alone(&self, product: &mut dyn Product) -> Result<f64, DeviceError> {
+        let start = Instant::now();
+        let samples = product.time(1, 3, self.cache)?;
+        if self.cache == CacheMode::Cold {
+            let untimed_us = (start.elapsed().as_secs_f64() * 1e6 - samples.iter().sum::<f64>()).max(0.0) / 3.0;
+            self.eviction_us.update(|least| Some(least.map_or(untimed_us, |least| least.min(untimed_us))));
+        }
+        Ok(samples.into_iter().fold(f64::INFINITY, f64::min))
     }
 
     /// Runs one product into a y full of NaN, and gives its largest error.
@@ -170,12 +185,12 @@ impl<'a, T: Scalar> Harness<'a, T> {
     }
 
     /// The products that fill a batch of about `batch_us`.
-    fn batch_for(&self, product_us: f64, batch_us: f64) -> usize {
-        let most = match self.cache {
-            CacheMode::Hot => 100,
-            CacheMode::Cold => 10, // an eviction takes far longer than a small product
-        };
-        ((batch_us / product_us).ceil() as usize).clamp(1, most)
+    fn batch_for(&self, product_us: f64, batch_us: f64) -> Batch {
+        // An eviction takes far longer than a small product, and on a CPU longer than a batch should.
+        let cold = |eviction_us: f64| ((2.0 * FINAL_BATCH_US / eviction_us) as usize).clamp(1, MOST_COLD);
+        let most = self.eviction_us.get().map_or(MOST_HOT, cold);
+        let products = ((batch_us / product_us).ceil() as usize).clamp(1, most);
+        Batch { products, eviction_us: self.eviction_us.get().unwrap_or(0.0) }
     }
 }
 
@@ -189,8 +204,7 @@ struct Entry<'a> {
 struct Tally {
     /// A rough time, from a batch of one.
     alone_us: f64,
-    /// The products in a batch.
-    batch: usize,
+    batch: Batch,
     copies: usize,
     samples: Vec<f64>,
     max_error: f64,

@@ -23,6 +23,20 @@ impl Summary {
     }
 }
 
+/// What one sample is the mean of.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Batch {
+    pub products: usize,
+    /// The time before each that is not counted as its own.
+    pub eviction_us: f64,
+}
+
+impl Batch {
+    pub fn cost_us(self, product_us: f64) -> f64 {
+        self.products as f64 * (product_us + self.eviction_us)
+    }
+}
+
 /// When to stop sampling.
 #[derive(Clone, Copy, Debug)]
 pub struct Rule {
@@ -30,19 +44,19 @@ pub struct Rule {
     pub most: usize,
     /// The standard error of the median that is good enough, as a share of it.
     pub precision: f64,
-    /// Microseconds of timed work after which the least number of samples will do.
+    /// Microseconds of work after which the least number of samples will do.
     pub patience_us: f64,
 }
 
 impl Rule {
-    /// Whether these samples, each the mean of `products` products, are enough.
-    pub fn is_met(&self, samples: &[f64], products: usize) -> bool {
+    /// Whether these samples are enough.
+    pub fn is_met(&self, samples: &[f64], batch: Batch) -> bool {
         if samples.len() < self.least {
             return false;
         }
         // For normal noise, the median's standard error is 0.93 interquartile ranges over √n.
         let error = 0.93 * Summary::of(samples).spread / (samples.len() as f64).sqrt();
-        let spent_us = samples.iter().sum::<f64>() * products as f64;
+        let spent_us: f64 = samples.iter().map(|&product_us| batch.cost_us(product_us)).sum();
         samples.len() >= self.most || error <= self.precision || spent_us >= self.patience_us
     }
 }
@@ -58,6 +72,10 @@ mod tests {
 
     const RULE: Rule = Rule { least: 4, most: 12, precision: 0.01, patience_us: 1e4 };
 
+    fn hot(products: usize) -> Batch {
+        Batch { products, eviction_us: 0.0 }
+    }
+
     #[test]
     fn one_outlier_moves_neither_median_nor_spread() {
         assert_eq!(Summary::of(&[10.0, 9.0, 500.0, 11.0, 8.0]), Summary { median: 10.0, spread: 0.2 });
@@ -66,16 +84,17 @@ mod tests {
 
     #[test]
     fn steady_samples_stop_at_the_least_number() {
-        assert!(!RULE.is_met(&[5.0; 3], 1));
-        assert!(RULE.is_met(&[5.0; 4], 1));
+        assert!(!RULE.is_met(&[5.0; 3], hot(1)));
+        assert!(RULE.is_met(&[5.0; 4], hot(1)));
     }
 
     #[test]
     fn noisy_samples_go_on_until_the_count_or_the_patience_ends() {
         let noisy = [4.0, 6.0].repeat(6);
-        assert!(!RULE.is_met(&noisy[..10], 1));
-        assert!(RULE.is_met(&noisy, 1));
-        assert!(RULE.is_met(&noisy[..4], 500));
+        assert!(!RULE.is_met(&noisy[..10], hot(1)));
+        assert!(RULE.is_met(&noisy, hot(1)));
+        assert!(RULE.is_met(&noisy[..4], hot(500)));
+        assert!(RULE.is_met(&noisy[..4], Batch { products: 1, eviction_us: 2500.0 }));
     }
 
     #[test]
