@@ -36,7 +36,7 @@ pub struct Winner {
     pub speedup: Option<f64>,
     /// The fastest baseline.
     pub baseline: Option<String>,
-    /// The longest budget that was searched without interruption. Null once the whole space has been.
+    /// The longest budget that was searched to its end, or 0. Null once the whole space has been.
     pub budget_s: Option<f64>,
     pub complete: bool,
     pub features: Features,
@@ -78,10 +78,13 @@ impl Shelf {
     }
 
     /// The earlier trials that still hold. A failure may have been bad luck, and pruning depends on the leader.
+    /// The winner is among them even if their file is gone, since the next winner inherits its budget.
     pub fn trials(&self) -> Vec<Trial> {
         let trials = self.cache.read(Kind::Trials, &self.key, decode).into_iter().flat_map(|file: Trials| file.trials);
         let lasting = trials.filter(|trial| matches!(trial.status, Status::Ok | Status::Skipped));
-        lasting.map(|trial| Trial { at_s: None, ..trial }).collect()
+        let winner = self.winner().map(|won| Trial { recipe: won.recipe, ..Trial::timed(won.graph, won.time_us) });
+        let all = lasting.chain(winner).unique_by(|trial| trial.graph.clone());
+        all.map(|trial| Trial { at_s: None, ..trial }).collect()
     }
 
     /// What won on the most similar other matrices, the nearest first.
@@ -100,8 +103,12 @@ impl Shelf {
     }
 
     pub fn save(&self, report: &Report) {
-        let searched_s = if report.interrupted { Some(0.0) } else { report.budget_s };
-        let earlier_s = self.winner().map_or(Some(0.0), |earlier| earlier.budget_s);
+        let earlier = self.winner();
+        // What failed gets one more chance, in the next run.
+        let is_spoiled = earlier.is_none() && report.candidates.iter().any(|trial| trial.status == Status::Failed);
+        let is_cut_short = report.interrupted || report.budget_s.is_none() && !report.complete;
+        let searched_s = if is_spoiled || is_cut_short { Some(0.0) } else { report.budget_s };
+        let earlier_s = earlier.map_or(Some(0.0), |earlier| earlier.budget_s);
         let flags = [(report.transpose, " transposed"), (report.deterministic, " deterministic")];
         let flags = flags.iter().filter(|(set, _)| *set).map(|(_, word)| word).join("");
         let strategies = report.strategies.as_deref().unwrap_or_default();

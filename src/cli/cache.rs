@@ -41,7 +41,11 @@ pub fn run(args: Args) -> Result<Exit> {
     }
     print(format_args!("{folder} ({contents} of at most {})", HumanBytes(MAX_BYTES)))?;
     let winners = items.iter().filter_map(|item| cache.peek(item)).map(|winner| {
-        let budget = winner.budget_s.map_or("exhaustive".into(), |budget_s| format!("{budget_s} s"));
+        let budget = match winner.budget_s {
+            None => "exhaustive".into(),
+            Some(0.0) => "unfinished".into(),
+            Some(budget_s) => format!("{budget_s} s"),
+        };
         let speedup = winner.speedup.map(|speedup| format!("{speedup:.2}×")).unwrap_or_default();
         [winner.matrix, winner.device, winner.options, budget, microseconds(winner.time_us), speedup]
     });

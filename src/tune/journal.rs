@@ -40,6 +40,8 @@ pub struct Journal {
     pub lost_baselines: Vec<SkippedBaseline>,
     /// The tuning time that is gone.
     pub spent: Duration,
+    /// So many were lost that the next only measures the best so far.
+    pub must_end: bool,
 }
 
 impl Journal {

@@ -101,6 +101,10 @@ impl<'a, T: Scalar> DeviceLab<'a, T> {
 
     /// Picks the winner and measures it. If none is loaded, it falls back on what else has, or may get, a time.
     pub fn conclude(&mut self) -> Result<Option<(Entrant, Measurement)>, DeviceError> {
+        if self.log.monitor.is_stopped() {
+            // A second signal may follow.
+            self.log.save();
+        }
         loop {
             self.settle()?;
             self.wait_while(|lab| lab.track.leader().is_none() && !lab.under_way.is_empty())?;
@@ -112,7 +116,9 @@ impl<'a, T: Scalar> DeviceLab<'a, T> {
             self.workshop.pause(true);
             self.kept = None;
             let end = self.log.elapsed() + self.closing_time();
-            if self.rules.budget.is_none_or(|budget| end.as_secs_f64() < GRACE * budget.as_secs_f64()) {
+            if !self.log.monitor.is_stopped()
+                && self.rules.budget.is_none_or(|budget| end.div_duration_f64(budget) < GRACE)
+            {
                 for (graph, raced) in self.track.semifinal()? {
                     self.record(graph, raced, true);
                 }
@@ -233,8 +239,10 @@ impl<T: Scalar> Lab for DeviceLab<'_, T> {
     type Error = DeviceError;
 
     fn has_room(&self) -> bool {
+        // However late it is, graphs are tried one by one until there is a leader.
+        let is_empty_handed = self.track.leader().is_none() && self.under_way.is_empty();
         self.next_answer().is_none()
-            && self.has_time_for(self.preparing)
+            && (is_empty_handed || self.has_time_for(self.preparing))
             && self.workshop.has_room(!self.baselines.is_empty())
     }
 
@@ -253,7 +261,8 @@ impl<T: Scalar> Lab for DeviceLab<'_, T> {
         if self.next_answer().is_none() {
             self.race_baselines()?;
             self.wait_while(|lab| {
-                lab.next_answer().is_none() && !lab.under_way.is_empty() && lab.has_time_for(Duration::ZERO)
+                let may_wait = lab.track.leader().is_none() || lab.has_time_for(Duration::ZERO);
+                may_wait && lab.next_answer().is_none() && !lab.under_way.is_empty()
             })?;
         }
         Ok(self.next_answer().and_then(|(at, time_us)| {

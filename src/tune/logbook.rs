@@ -78,10 +78,17 @@ impl<'a> Logbook<'a> {
         trial.recipe = page.recipe.clone();
         page.trial = Some(trial.clone());
         self.monitor.tell(Event::Trial(trial.into()));
-        if let Some(shelf) = self.shelf.filter(|_| self.saved.elapsed() > CHECKPOINT) {
-            shelf.save_trials(self.trials().collect());
-            self.saved = Instant::now();
+        if self.saved.elapsed() > CHECKPOINT {
+            self.save();
         }
+    }
+
+    /// Puts the trials in the cache, for a later run to go on from.
+    pub fn save(&mut self) {
+        if let Some(shelf) = self.shelf {
+            shelf.save_trials(self.trials().collect());
+        }
+        self.saved = Instant::now();
     }
 
     pub fn trial(&self, graph: &Graph) -> Option<&Trial> {

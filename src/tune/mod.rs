@@ -112,7 +112,8 @@ impl Job<'_> {
         let workshop = Workshop::new(matrix.clone(), compiler, device, memory, options);
         let backend = machine.backend(&matrix)?;
         let track = Track::new(&*backend, &matrix, options, memory.spare_layouts(), monitor)?;
-        let rules = Rules { budget: options.task.budget(), require_all: !matches!(options.task, Task::Search { .. }) };
+        let budget = if self.journal.must_end { Some(Duration::ZERO) } else { options.task.budget() };
+        let rules = Rules { budget, require_all: !matches!(options.task, Task::Search { .. }) };
         let log = Logbook::new(monitor, clock, course.shelf());
         let mut lab = DeviceLab::new(log, track, Roofline::new(&*backend, device), workshop, rules);
 

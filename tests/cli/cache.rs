@@ -89,3 +89,21 @@ fn processes_share_the_cache_and_the_command_lists_and_clears_it() {
     assert!(desk.run("cache clear").status.success());
     assert!(list().contains("plans: 0, kernels: 0, 0 B"), "{}", list());
 }
+
+#[test]
+fn a_winner_outlives_the_file_of_its_trials() {
+    let desk = Desk::new();
+    desk.report(&format!("tune a.mtx {SIX} --budget 0s --inject compile=warp-cols"));
+    fs::remove_dir_all(desk.0.path().join("cache/trials")).unwrap();
+    let (next, _) = desk.report(&format!("tune a.mtx {SIX} --budget 0s"));
+    assert!(next["best"]["graph"].as_str().unwrap().contains("thread-cols(3)"), "{}", next["best"]);
+}
+
+#[test]
+fn a_candidate_that_failed_gets_one_more_chance() {
+    let desk = Desk::new();
+    let tune = || desk.report(&format!("tune a.mtx {SIX} --exhaustive --inject memory=cols(5)")).0;
+    let [first, second, third] = [tune(), tune(), tune()];
+    assert_eq!([&first["cached"], &second["cached"], &third["cached"]], [false, false, true]);
+    assert!(candidates(&second).iter().any(|trial| trial["status"] == "failed" && trial["at_s"].is_f64()));
+}

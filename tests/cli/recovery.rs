@@ -64,3 +64,24 @@ fn a_signal_reports_and_saves_the_best_so_far_and_the_next_run_resumes() {
         assert!(resumed["cached"] == false && notes.contains("going on") && candidates(&resumed).len() >= 4, "{notes}");
     }
 }
+
+#[test]
+fn faults_without_end_do_not_lose_what_was_timed_before() {
+    let desk = Desk::new();
+    let nodes = (1..=40).map(|n| format!("thread-{}({n})", if n <= 2 { "cols" } else { "nnz" }));
+    desk.space("many.json", "{{ n }}", json!(nodes.collect::<Vec<_>>()));
+    let (report, notes) = desk.report("tune a.mtx --strategies many.json --exhaustive --inject fault=thread-nnz");
+    assert_eq!(statuses(&report), format!("ok ok ok{}", " failed".repeat(24)));
+    assert_eq!((notes.matches("a new worker").count(), &report["complete"]), (24, &json!(false)));
+    let (resumed, _) = desk.report("tune a.mtx --strategies many.json --exhaustive");
+    assert_eq!((statuses(&resumed).matches("ok").count(), &resumed["cached"]), (41, &json!(false)));
+}
+
+#[test]
+fn if_the_default_graph_fails_others_are_tried_past_the_budget_until_one_has_a_time() {
+    for mishap in ["compile", "fault"] {
+        let mishaps = format!("--inject {mishap}=warp-cols --inject compile=thread-cols(3)");
+        let (report, _) = Desk::new().report(&format!("tune a.mtx --strategies six.json --budget 0s {mishaps}"));
+        assert_eq!(statuses(&report), "failed failed ok");
+    }
+}

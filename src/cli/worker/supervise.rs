@@ -18,8 +18,10 @@ use crate::report::{Report, Status};
 use crate::tune::{Event, Journal, Suspects};
 
 const TICK: Duration = Duration::from_millis(50);
-/// When this many workers in a row are lost with no candidate timed, it is the device that fails.
+/// When this many workers in a row are lost with no candidate timed, the search ends with what it has.
 const MOST_LOSSES: usize = 24;
+/// A loss with nobody to blame counts as this many, since the next worker can leave nothing out.
+const UNEXPLAINED: usize = 8;
 
 pub fn supervise(matrix: &Path, order: Order) -> Result<Report> {
     oversee(matrix, Progress::new(order.options.task.budget()), order, None)
@@ -43,9 +45,7 @@ fn oversee(matrix: &Path, progress: Progress, order: Order, shift: Option<Shift>
             Outcome::Lost(suspects, reason) => (suspects, reason),
         };
         drop(worker);
-        supervisor.losses += 1;
-        supervisor.journal.spent = supervisor.spent();
-        if !supervisor.journal.blame(suspects, &reason) || supervisor.losses == MOST_LOSSES {
+        if !supervisor.recover(suspects, &reason) {
             bail!(Failure { message: reason, exit: Exit::DeviceFailed });
         }
         supervisor.progress.note(format_args!("{reason}; a new worker takes over"));
@@ -104,6 +104,17 @@ impl Supervisor<'_, '_> {
         }
     }
 
+    /// Enters the loss of a worker in the journal, and says whether another should take over.
+    fn recover(&mut self, suspects: Suspects, reason: &str) -> bool {
+        if self.began.is_none() || self.journal.must_end {
+            return false;
+        }
+        self.journal.spent = self.spent();
+        self.losses += if self.journal.blame(suspects, reason) { 1 } else { UNEXPLAINED };
+        self.journal.must_end = self.losses >= MOST_LOSSES;
+        !self.journal.must_end || self.journal.trials.iter().any(|trial| trial.status == Status::Ok)
+    }
+
     fn record(&mut self, event: Event) -> Result<()> {
         self.progress.show(&event);
         match event {
@@ -128,7 +139,7 @@ impl Supervisor<'_, '_> {
         let (before, now) = (self.urgency, Urgency::now());
         self.urgency = now;
         if now == Urgency::Quit || now == Urgency::Finish && self.began.is_none() {
-            bail!(Failure { message: "interrupted before there was a result".into(), exit: Exit::Interrupted });
+            bail!(Failure { message: "interrupted before a winner was measured".into(), exit: Exit::Interrupted });
         }
         if now != before {
             self.progress.note("interrupted: measuring the best so far (interrupt again to quit at once)");
@@ -191,4 +202,14 @@ impl Drop for Worker {
     fn drop(&mut self) {
         let _ = self.process.kill().and_then(|()| self.process.wait());
     }
+}
+
+#[test]
+fn a_worker_that_is_lost_with_nobody_to_blame_is_replaced_twice_once_tuning_has_begun() {
+    let recoveries = |began| {
+        let (progress, journal) = (Progress::hidden(&|_| ()), Journal::default());
+        let mut supervisor = Supervisor { progress, shift: None, urgency: Urgency::now(), began, journal, losses: 0 };
+        (0..MOST_LOSSES).take_while(|_| supervisor.recover(Suspects::Nobody, "killed")).count()
+    };
+    assert_eq!([None, Some((Instant::now(), String::new()))].map(recoveries), [0, 2]);
 }
