@@ -116,6 +116,7 @@ impl Summary<'_> {
         let outcome = match self.0 {
             Report { cached: true, .. } => "the plan came from the cache, and was timed afresh".into(),
             Report { interrupted: true, .. } => format!("{counts}; interrupted"),
+            Report { complete: false, budget_s: None, .. } => format!("{counts}; it ended early"),
             Report { complete: false, .. } => format!("{counts}; a larger --budget would try more"),
             _ => counts,
         };
