@@ -130,6 +130,10 @@ fn the_default_budget_comes_close_to_an_exhaustive_search_on_recorded_times() {
     assert!(mean <= 1.03 && regrets.iter().all(|&regret| regret <= 1.10), "mean {mean:.3} of {regrets:.3?}");
 }
 
+fn space_of(file: serde_json::Value) -> Space {
+    Space::new(&Strategies { name: "made up".into(), text: file.to_string() }, &Variables::default()).unwrap()
+}
+
 /// Three shapes of 320 graphs. The best first guess is not in the best shape, and the third shape is hopeless.
 fn formula() -> (Space, FxHashMap<Graph, f64>) {
     let shape = |name: &str, flags: &str| {
@@ -144,8 +148,7 @@ fn formula() -> (Space, FxHashMap<Graph, f64>) {
             "b": [64, 128, {"value": 256, "prefer": true}, 512, 1024],
             "u": [1, 2, 3, {"value": 4, "prefer": true}, 6, 8, 12, 16]},
         "shapes": [shape("flat", ""), shape("deep", "strided"), shape("hopeless", "whole")]});
-    let space =
-        Space::new(&Strategies { name: "formula".into(), text: file.to_string() }, &Variables::default()).unwrap();
+    let space = space_of(file);
     let time_us = |graph: &Graph| {
         let Some(Thread::Nnz { entries, strided, whole }) = graph.leaves()[0].1.thread else { unreachable!() };
         let off = |value: u32, best: f64| (f64::from(value) / best).log2().abs();
@@ -197,8 +200,7 @@ fn a_faster_graph_from_outside_the_space_does_not_end_the_search() {
 fn patience_ends_a_search_of_equal_times_and_what_is_known_costs_none() {
     let values = (1..=300).map(|n| format!("thread-nnz({n})")).collect_vec();
     let shape = serde_json::json!({"name": "a", "graph": "input > compress > {{ v }}", "parameters": {"v": values}});
-    let text = serde_json::json!({"schema_version": 1, "shapes": [shape]}).to_string();
-    let space = Space::new(&Strategies { name: "flat".into(), text }, &Variables::default()).unwrap();
+    let space = space_of(serde_json::json!({"schema_version": 1, "shapes": [shape]}));
     let times_us = space.enumerate().flatten().map(|new| (new.graph, 1.0)).collect();
     let search = |known| {
         let mut lab = Replay { known, ..Replay::new(&times_us, 0.0, 0.0, 1.0) };
@@ -216,8 +218,7 @@ fn changes_that_leave_the_kernel_as_it_is_do_not_crowd_out_a_pair_that_helps() {
     let graph = "input > compress > thread-nnz({{ n }}) > fused(unroll={{ u }},grid={{ idle }})";
     let parameters = serde_json::json!({"idle": (1..=9).collect_vec(), "n": [1, 2], "u": [1, 2]});
     let shape = serde_json::json!({"name": "a", "graph": graph, "parameters": parameters});
-    let text = serde_json::json!({"schema_version": 1, "shapes": [shape]}).to_string();
-    let space = Space::new(&Strategies { name: "idle".into(), text }, &Variables::default()).unwrap();
+    let space = space_of(serde_json::json!({"schema_version": 1, "shapes": [shape]}));
     let time_us = |point: &space::Point| [1.0, 1.02, 0.9][point.choices[1] + point.choices[2]];
     let times_us = space.enumerate().flatten().map(|new| (new.graph, time_us(&new.point))).collect();
     let mut lab = Replay::new(&times_us, 0.0, 0.0, 1.0);
