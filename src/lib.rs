@@ -63,5 +63,5 @@ pub use library::{
     Array, Arrays, DeviceVector, Error, ErrorKind, FileMatrix, Indices, Number, Op, Operator, Options, Plan, Reader,
     Report,
 };
-pub use matrix::StoredType;
+pub use matrix::{Order, StoredType, Vectors};
 pub use planner::{Cancel, Progress, serve_if_worker};

@@ -9,6 +9,7 @@ use super::cuda::{Binary, Gpu, Nvrtc};
 use crate::codegen::{Program, emit};
 use crate::graph::Schedule;
 use crate::layout::Layout;
+use crate::matrix::Vectors;
 
 /// Keeps compiled kernels between runs. A key covers the source, the architecture and the compiler's version.
 pub trait KernelCache: Send + Sync {
@@ -37,13 +38,18 @@ impl Compiler {
         Self { gpu, service: None, cache: None }
     }
 
-    pub fn compile(&self, layout: Arc<Layout>, schedule: &Schedule) -> Result<Compiled, DeviceError> {
+    pub fn compile(&self, layout: Arc<Layout>, schedule: &Schedule, vectors: Vectors) -> Result<Compiled, DeviceError> {
         let binary = self.binary(|| emit(&layout.outline, schedule))?;
-        Ok(Compiled { layout, schedule: *schedule, binary })
+        Ok(Compiled { layout, schedule: *schedule, vectors, binary })
     }
 
     /// Like [`compile`](Self::compile), but on a GPU every kernel writes a terabyte past y, to test recovery.
-    pub fn compile_out_of_bounds(&self, layout: Arc<Layout>, schedule: &Schedule) -> Result<Compiled, DeviceError> {
+    pub fn compile_out_of_bounds(
+        &self,
+        layout: Arc<Layout>,
+        schedule: &Schedule,
+        vectors: Vectors,
+    ) -> Result<Compiled, DeviceError> {
         let binary = self.binary(|| {
             let program = emit(&layout.outline, schedule);
             let names = program.stages.iter().flatten().map(|launch| &launch.kernel).unique();
@@ -52,7 +58,7 @@ impl Compiler {
             };
             Program { source: names.map(kernel).collect(), ..program }
         })?;
-        Ok(Compiled { layout, schedule: *schedule, binary })
+        Ok(Compiled { layout, schedule: *schedule, vectors, binary })
     }
 
     /// Compiles a program if this is a GPU's compiler, unless its launches could not run there.
@@ -80,6 +86,8 @@ impl Compiler {
 pub struct Compiled {
     pub layout: Arc<Layout>,
     pub schedule: Schedule,
+    /// Those that it will mostly be used with. They have no gaps.
+    pub vectors: Vectors,
     /// The CPU needs none.
     binary: Option<Binary>,
 }

@@ -2,7 +2,7 @@
 
 use super::{Compiler, DeviceError, cpu, cuda};
 use crate::layout::{Origins, Outline};
-use crate::matrix::Scalar;
+use crate::matrix::{Scalar, Vectors};
 
 pub enum Executable<T> {
     Cuda(Box<cuda::Executable<T>>),
@@ -17,11 +17,20 @@ impl<T: Scalar> Executable<T> {
         }
     }
 
-    /// y = α·A·x + β·y for vectors on the host, which have the matrix's lengths. When β is 0, y is not read.
-    pub fn apply(&mut self, alpha: T, x: &[T], beta: T, y: &mut [T]) -> Result<(), DeviceError> {
+    /// Compiles and allocates what products with these vectors need, unless it has done so before.
+    pub fn prepare(&mut self, vectors: Vectors) -> Result<(), DeviceError> {
         match self {
-            Self::Cuda(executable) => executable.apply(alpha, x, beta, y),
-            Self::Cpu(executable) => executable.apply(alpha, x, beta, y),
+            Self::Cuda(executable) => executable.prepare(vectors),
+            Self::Cpu(executable) => executable.prepare(vectors),
+        }
+    }
+
+    /// Y = α·A·X + β·Y on the host, for at least one vector. Each slice is as long as its span, and no leading
+    /// dimension is too small. When β is 0, Y is not read. Its gaps are never written.
+    pub fn apply(&mut self, vectors: Vectors, alpha: T, x: &[T], beta: T, y: &mut [T]) -> Result<(), DeviceError> {
+        match self {
+            Self::Cuda(executable) => executable.apply(vectors, alpha, x, beta, y),
+            Self::Cpu(executable) => executable.apply(vectors, alpha, x, beta, y),
         }
     }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::cpu::{self, Cores, CpuTestbed};
 use super::cuda::{self, Driver, Gpu, GpuTestbed};
 use super::{Compiled, Compiler, Device, DeviceChoice, DeviceError, Executable, Testbed};
-use crate::matrix::{Matrix, Scalar};
+use crate::matrix::{Matrix, Scalar, Vectors};
 
 /// An open device. Opening a GPU takes a quarter of a second, and may happen on another thread than its use.
 ///
@@ -82,10 +82,14 @@ impl Machine {
         })
     }
 
-    pub fn testbed<'a, T: Scalar>(&self, matrix: &'a Matrix<T>) -> Result<Box<dyn Testbed<T> + 'a>, DeviceError> {
+    pub fn testbed<'a, T: Scalar>(
+        &self,
+        matrix: &'a Matrix<T>,
+        vectors: Vectors,
+    ) -> Result<Box<dyn Testbed<T> + 'a>, DeviceError> {
         match &self.backend {
-            Backend::Cuda(gpu) => Ok(Box::new(GpuTestbed::new(gpu, matrix)?)),
-            Backend::Cpu(cores) => Ok(Box::new(CpuTestbed::new(cores, &self.device, matrix)?)),
+            Backend::Cuda(gpu) => Ok(Box::new(GpuTestbed::new(gpu, matrix, vectors)?)),
+            Backend::Cpu(cores) => Ok(Box::new(CpuTestbed::new(cores, &self.device, matrix, vectors)?)),
         }
     }
 }

@@ -12,7 +12,7 @@ use super::source::ReadArgs;
 use crate::backend::Machine;
 use crate::graph::Graph;
 use crate::host::check_memory;
-use crate::matrix::{Matrix, Scalar, dispatch};
+use crate::matrix::{Matrix, Scalar, Vectors, dispatch};
 use crate::plan::{PlanOrGraph, Target};
 use crate::read;
 
@@ -66,7 +66,7 @@ fn multiply<T: Scalar>(args: &Args, plan_or_graph: &PlanOrGraph, machine: &Machi
     let mut y = vec![T::zero(); matrix.rows()];
     let note = |why| note(format_args!("note: {why}"));
     let (_, mut executable) = plan_or_graph.load(&Target::new(matrix), machine, &machine.compiler(), note)?;
-    executable.apply(T::one(), &x, T::zero(), &mut y)?;
+    executable.apply(Vectors::ONE, T::one(), &x, T::zero(), &mut y)?;
     let name = match &args.y {
         Sink::File(path) => path,
         Sink::Stdout => Path::new("-"),

@@ -13,6 +13,7 @@ use super::source::ReadArgs;
 use super::tuning::Tuning;
 use crate::backend::CacheMode;
 use crate::cache::Cache;
+use crate::matrix::Vectors;
 use crate::plan::{Plan, Values};
 use crate::planner::{Demands, Injection, Planner, Task};
 use crate::report::{Report, Summary};
@@ -118,6 +119,7 @@ impl TimingArgs {
         let demands = Demands {
             stored: read.stored(),
             values: values.unwrap_or_default(),
+            vectors: Vectors::ONE,
             deterministic,
             cache: cache.unwrap_or_default(),
         };

@@ -12,7 +12,7 @@ use super::stored;
 use crate::backend::{CacheMode, DeviceError, Machine, Product, Testbed};
 use crate::graph::Graph;
 use crate::layout::{self, Layout, Refusal};
-use crate::matrix::{Matrix, Scalar, ScalarKind, StoredType, fill_random};
+use crate::matrix::{Matrix, Scalar, ScalarKind, StoredType, Vectors, fill_random};
 use crate::measure::{Failure, Harness, Wrong};
 
 const SCALARS: [ScalarKind; 4] = [ScalarKind::F64, ScalarKind::F32, ScalarKind::C64, ScalarKind::C32];
@@ -147,7 +147,7 @@ impl Tester<'_, '_> {
             return self.on_device(&matrix, |testbed| baselines(testbed, judge));
         };
         let compiled = match build(graph, &matrix) {
-            Ok(layout) => self.machine.compiler().compile(Arc::new(layout), &graph.schedule),
+            Ok(layout) => self.machine.compiler().compile(Arc::new(layout), &graph.schedule, Vectors::ONE),
             Err(Refusal::TooLarge { .. }) => return Some(Outcome::Skipped),
             Err(refusal) => return Some(Outcome::Failed(refusal.to_string())),
         };
@@ -161,7 +161,7 @@ impl Tester<'_, '_> {
             let before = integers::<T>(matrix.rows(), 9, 3);
             let mut y = before.clone();
             let mut executable = candidate.into_executable();
-            executable.apply(alpha, &exact.x[1], beta, &mut y)?;
+            executable.apply(Vectors::ONE, alpha, &exact.x[1], beta, &mut y)?;
             compare(y, exact.y[1].iter().zip(before).map(|(&sum, old)| alpha * sum + beta * old))?;
             let Some(stored) = self.case.stored else { return Ok(Outcome::Passed) };
             Ok(stored::check_update(executable, graph, &matrix, stored, &self.machine.compiler())?)
@@ -174,7 +174,7 @@ impl Tester<'_, '_> {
         test: impl FnOnce(&dyn Testbed<T>) -> Result<Outcome, Failure>,
     ) -> Option<Outcome> {
         let _turn = lock(self.turn);
-        match self.machine.testbed(matrix).map_err(Failure::from).and_then(|testbed| test(&*testbed)) {
+        match self.machine.testbed(matrix, Vectors::ONE).map_err(Failure::from).and_then(|testbed| test(&*testbed)) {
             Ok(outcome) => Some(outcome),
             Err(Failure::Device(DeviceError::Unfit(_))) => Some(Outcome::Skipped),
             Err(Failure::Device(error)) if error.is_fatal() => {

@@ -8,7 +8,7 @@ use super::update::ValueOrder;
 use super::{Arrays, Error, Number, Op, Operator, Options, Plan, Route};
 use crate::backend::{DeviceChoice, Machine};
 use crate::host::with_pool;
-use crate::matrix::{MAX_DIMENSION, Matrix, Symmetry};
+use crate::matrix::{MAX_DIMENSION, MOST_TUNED_VECTORS, Matrix, Symmetry};
 use crate::plan::{PlanOrGraph, Values};
 
 impl<T: Number> Operator<T> {
@@ -52,6 +52,12 @@ impl<T: Number> Operator<T> {
     /// wait for `set_pattern`.
     fn make(a: Arrays<T>, options: &Options, source: PlanSource, in_order: bool) -> Result<Self, Error> {
         let mut options = options.clone();
+        let count = options.demands.vectors.count();
+        if !(1..=MOST_TUNED_VECTORS).contains(&count) {
+            return Err(Error::Input(format!(
+                "an operator is tuned for 1 to {MOST_TUNED_VECTORS} vectors, not {count}"
+            )));
+        }
         if let Some(plan) = &options.plan {
             options.demands.stored = options.demands.stored.or(plan.0.stored);
         }

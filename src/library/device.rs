@@ -1,12 +1,12 @@
 //! Products and updates on a caller's own device buffers and streams.
 
 use std::ffi::c_void;
-use std::ops::Range;
 
-use super::{Error, Number, Op, Operator};
+use super::{Error, Number, Op, Operator, operands};
 use crate::backend::{Executable, cuda};
+use crate::matrix::Vectors;
 
-/// A vector in a GPU's memory.
+/// A vector, or the numbers of several, in a GPU's memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct DeviceVector {
     address: u64,
@@ -19,17 +19,17 @@ impl DeviceVector {
         Self { address, len }
     }
 
-    /// Its bytes, if they lie as a kernel needs them to.
-    fn bytes<T>(self) -> Result<Range<u64>, Error> {
+    /// Its address, if its numbers lie as a kernel needs them to.
+    fn aligned<T>(self) -> Result<u64, Error> {
         let size = size_of::<T>() as u64;
         if self.len > 0 && (self.address == 0 || !self.address.is_multiple_of(size)) {
             return Err(Error::Input(format!("the address {:#x} is null or not a multiple of {size}", self.address)));
         }
-        Ok(self.address..self.address.saturating_add(self.len as u64 * size))
+        Ok(self.address)
     }
 }
 
-pub(super) fn on_gpu<T>(executable: &Executable<T>) -> Result<&cuda::Executable<T>, Error> {
+pub(super) fn on_gpu<T>(executable: &mut Executable<T>) -> Result<&mut cuda::Executable<T>, Error> {
     match executable {
         Executable::Cuda(executable) => Ok(executable),
         Executable::Cpu(_) => Err(Error::Unsupported("the operator is on the CPU, and takes no device vectors".into())),
@@ -56,13 +56,40 @@ impl<T: Number> Operator<T> {
         y: DeviceVector,
         stream: *mut c_void,
     ) -> Result<(), Error> {
-        let executable = self.executable(op, x.len, y.len)?;
-        let (x, y) = (x.bytes::<T>()?, y.bytes::<T>()?);
-        if x.start.max(y.start) < x.end.min(y.end) {
+        unsafe { self.enqueue_vectors(op, Vectors::ONE, alpha, x, beta, y, stream) }
+    }
+
+    /// Like [`enqueue`](Self::enqueue), for any number of vectors, as [`apply_vectors`](Self::apply_vectors) takes them.
+    ///
+    /// Unless the operator was tuned for these vectors, or they were [prepared](Self::prepare_vectors), the first call
+    /// may compile and allocate, and cannot be captured.
+    ///
+    /// # Safety
+    /// As for [`enqueue`](Self::enqueue).
+    #[expect(clippy::too_many_arguments, reason = "they are those of BLAS")]
+    pub unsafe fn enqueue_vectors(
+        &mut self,
+        op: Op,
+        vectors: Vectors,
+        alpha: T,
+        x: DeviceVector,
+        beta: T,
+        y: DeviceVector,
+        stream: *mut c_void,
+    ) -> Result<(), Error> {
+        let executable = self.executable(op)?;
+        let [x_strides, y_strides] = operands::check(executable.outline(), vectors, x.len, y.len)?;
+        let (x, y, size) = (x.aligned::<T>()?, y.aligned::<T>()?, size_of::<T>() as u64);
+        if operands::overlap((x / size, x_strides), (y / size, y_strides)) {
             return Err(Error::Input("x and y overlap".into()));
         }
+        let executable = on_gpu(executable)?;
+        if vectors.count() == 0 {
+            return Ok(());
+        }
+        executable.prepare(vectors).map_err(Error::device)?;
         // SAFETY: the lengths were checked, and the caller promises the rest.
-        unsafe { on_gpu(executable)?.enqueue(stream, alpha, x.start, beta, y.start) }.map_err(Error::device)
+        unsafe { executable.enqueue(stream, vectors, alpha, x, beta, y) }.map_err(Error::device)
     }
 
     /// Enqueues an [`update`](Self::update) from values on the device. A CUDA graph can capture it.
@@ -72,7 +99,7 @@ impl<T: Number> Operator<T> {
     pub unsafe fn enqueue_update(&mut self, values: DeviceVector, stream: *mut c_void) -> Result<(), Error> {
         self.check_update(values.len)?;
         // SAFETY: the caller promises the rest.
-        unsafe { self.enqueue_values(values.bytes::<T>()?.start, stream) }
+        unsafe { self.enqueue_values(values.aligned::<T>()?, stream) }
     }
 }
 

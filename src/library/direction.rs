@@ -50,8 +50,12 @@ impl<T: Number> Maker<'_, T> {
         // A search gets the values as they are, to report how much rounding changes them.
         let mut rounded = matrix.clone();
         pool.install(|| rounded.round_to(problem.stored)).map_err(|it| Error::overflow(it.before(transpose)))?;
-        let target =
-            Target { conjugate: op.conjugates::<T>(), deterministic: problem.deterministic, ..Target::new(&rounded) };
+        let target = Target {
+            conjugate: op.conjugates::<T>(),
+            vectors: problem.vectors,
+            deterministic: problem.deterministic,
+            ..Target::new(&rounded)
+        };
         let name = format!("{} × {}", matrix.rows(), matrix.cols());
         let direction = |plan: Plan, graph, executable| Direction {
             op,

@@ -6,6 +6,7 @@ mod device;
 mod direction;
 mod error;
 mod number;
+mod operands;
 mod options;
 mod plan;
 mod reader;
@@ -24,7 +25,7 @@ pub use reader::{FileMatrix, Reader};
 use update::ValueOrder;
 
 use crate::backend::{DeviceChoice, Executable, Machine};
-use crate::matrix::Matrix;
+use crate::matrix::{Matrix, Vectors};
 
 /// Which matrix a product takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -122,7 +123,52 @@ impl<T: Number> Operator<T> {
     ///
     /// On a GPU each call copies the vectors there and back; [`enqueue`](Self::enqueue) does not.
     pub fn apply(&mut self, op: Op, alpha: T, x: &[T], beta: T, y: &mut [T]) -> Result<(), Error> {
-        self.executable(op, x.len(), y.len())?.apply(alpha, x, beta, y).map_err(Error::device)
+        self.apply_vectors(op, Vectors::ONE, alpha, x, beta, y)
+    }
+
+    /// Computes Y = α·A·X + β·Y for any number of vectors on the host. When β is 0, Y is not read.
+    ///
+    /// With [leading dimensions](Vectors::leading), the slices may go on past their last numbers, and the gaps in Y
+    /// stay as they are.
+    ///
+    /// ```
+    /// use spmv_tune::{Arrays, Op, Operator, Options, Order, Vectors};
+    ///
+    /// let (rows, columns): (&[i32], &[i32]) = (&[0, 0], &[0, 1]);
+    /// let a = Arrays::coo((1, 2), rows, columns, &[1.0, 10.0]);
+    /// let mut a = Operator::quick(a, &Options::default().vectors(3, Order::Row))?;
+    ///
+    /// let (x, mut y) = ([1.0, 2.0, 3.0, 4.0, 5.0, 6.0], [0.0; 3]);
+    /// a.apply_vectors(Op::Plain, Vectors::new(3, Order::Row), 1.0, &x, 0.0, &mut y)?;
+    /// assert_eq!(y, [41.0, 52.0, 63.0]);
+    /// # Ok::<(), spmv_tune::Error>(())
+    /// ```
+    pub fn apply_vectors(
+        &mut self,
+        op: Op,
+        vectors: Vectors,
+        alpha: T,
+        x: &[T],
+        beta: T,
+        y: &mut [T],
+    ) -> Result<(), Error> {
+        let executable = self.executable(op)?;
+        let [x_strides, y_strides] = operands::check(executable.outline(), vectors, x.len(), y.len())?;
+        if vectors.count() == 0 {
+            return Ok(());
+        }
+        executable.apply(vectors, alpha, &x[..x_strides.span], beta, &mut y[..y_strides.span]).map_err(Error::device)
+    }
+
+    /// Compiles and allocates now what the first product with these vectors otherwise would, so that a CUDA graph can
+    /// capture that product.
+    pub fn prepare_vectors(&mut self, op: Op, vectors: Vectors) -> Result<(), Error> {
+        let executable = self.executable(op)?;
+        operands::strides(executable.outline(), vectors)?;
+        if vectors.count() == 0 {
+            return Ok(());
+        }
+        executable.prepare(vectors).map_err(Error::device)
     }
 
     fn route(&self, op: Op) -> Result<&Route, Error> {
@@ -135,15 +181,9 @@ impl<T: Number> Operator<T> {
         })
     }
 
-    /// The executable of `op`, if it takes an x and a y of these lengths.
-    fn executable(&mut self, op: Op, x: usize, y: usize) -> Result<&mut Executable<T>, Error> {
+    fn executable(&mut self, op: Op) -> Result<&mut Executable<T>, Error> {
         let direction = self.route(op)?.direction;
-        let executable = &mut self.directions[direction].executable;
-        let (rows, cols) = (executable.outline().rows, executable.outline().cols);
-        if (x, y) != (cols, rows) {
-            return Err(Error::Input(format!("x and y have {x} and {y} numbers, not {cols} and {rows}")));
-        }
-        Ok(executable)
+        Ok(&mut self.directions[direction].executable)
     }
 }
 

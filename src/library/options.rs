@@ -10,7 +10,7 @@ use std::time::Duration;
 use super::{Error, Plan};
 use crate::backend::DeviceChoice;
 use crate::cache::Cache;
-use crate::matrix::StoredType;
+use crate::matrix::{Order, StoredType, Vectors};
 use crate::plan::Values;
 use crate::planner::{Cancel, Demands, Planner, Progress, Task, WorkerCommand};
 
@@ -96,6 +96,13 @@ impl Options {
     /// [new values](super::Operator::update).
     pub fn any_values(mut self, any_values: bool) -> Self {
         self.demands.values = if any_values { Values::Random } else { Values::File };
+        self
+    }
+
+    /// Tunes for products with so many vectors, from 1 to 1,024. Any other number, and the other order, still work.
+    /// By default it is one vector, or those that the [plan](Self::plan) for A was tuned for.
+    pub fn vectors(mut self, count: usize, order: Order) -> Self {
+        self.demands.vectors = Vectors::new(count, order);
         self
     }
 

@@ -9,7 +9,7 @@ use crate::graph::Graph;
 use crate::host::with_pool;
 use crate::layout::{Origins, entry_indices};
 use crate::matrix::canonical::EntryOrder;
-use crate::matrix::{MAX_DIMENSION, Matrix, Overflow};
+use crate::matrix::{MAX_DIMENSION, Matrix, Overflow, Vectors};
 use crate::plan::{PlanOrGraph, Target};
 
 /// How a caller's values become the matrix's entries.
@@ -145,7 +145,7 @@ impl<T: Number> Operator<T> {
         let (mut values, mut sums) = (values, Vec::new());
         if let Some(ValueOrder::Summed { summing, .. }) = &mut self.value_order {
             sums.resize(summing.outline().rows, T::zero());
-            summing.apply(T::one(), values, T::zero(), &mut sums).map_err(Error::device)?;
+            summing.apply(Vectors::ONE, T::one(), values, T::zero(), &mut sums).map_err(Error::device)?;
             values = &sums;
         }
         let matrix = self.matrix_for_updates()?;
@@ -159,15 +159,16 @@ impl<T: Number> Operator<T> {
 
     /// # Safety
     /// As for [`enqueue`](Self::enqueue), and [`check_update`](Self::check_update) has passed.
-    pub(super) unsafe fn enqueue_values(&self, mut values: u64, stream: *mut c_void) -> Result<(), Error> {
+    pub(super) unsafe fn enqueue_values(&mut self, mut values: u64, stream: *mut c_void) -> Result<(), Error> {
         if let Some(ValueOrder::Summed { summing: Executable::Cuda(summing), sums_on_gpu: Some(sums) }) =
             &self.value_order
         {
-            unsafe { summing.enqueue(stream, T::one(), values, T::zero(), sums.address()) }.map_err(Error::device)?;
+            unsafe { summing.enqueue(stream, Vectors::ONE, T::one(), values, T::zero(), sums.address()) }
+                .map_err(Error::device)?;
             values = sums.address();
         }
-        for direction in &self.directions {
-            unsafe { super::device::on_gpu(&direction.executable)?.enqueue_update(stream, values) }
+        for direction in &mut self.directions {
+            unsafe { super::device::on_gpu(&mut direction.executable)?.enqueue_update(stream, values) }
                 .map_err(Error::device)?;
         }
         Ok(())

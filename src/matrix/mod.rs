@@ -11,6 +11,7 @@ mod shared;
 mod storage;
 mod stored;
 mod symmetry;
+mod vectors;
 
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
@@ -30,6 +31,8 @@ pub use stored::StoredType;
 #[cfg(any(test, feature = "cli"))]
 pub use stored::near_ties;
 pub use symmetry::Symmetry;
+pub(crate) use vectors::Strides;
+pub use vectors::{MOST_TUNED_VECTORS, Order, Vectors};
 
 /// Rows and columns stay below this, so that an index fits an `i32` and leaves room for marks.
 pub const MAX_DIMENSION: usize = 1 << 31;

@@ -61,7 +61,7 @@ pub struct PlanError {
 impl Plan {
     /// `matrix` is its name, and `fingerprint` that of [`Values::fingerprint`].
     pub fn new(graph: Graph, problem: Problem, matrix: String, fingerprint: String, device: &Device) -> Self {
-        let Problem { scalar, stored, values, transpose, deterministic, cache } = problem;
+        let Problem { scalar, stored, values, vectors: _, transpose, deterministic, cache } = problem;
         let (device_kind, device, version) = (device.kind, device.name.clone(), env!("CARGO_PKG_VERSION").into());
         let tuned_for = TunedFor { matrix, fingerprint, device_kind, device, version };
         let (schema_version, precision) = (if stored.is_some() { 2 } else { 1 }, scalar.into());

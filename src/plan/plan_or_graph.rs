@@ -6,7 +6,7 @@ use super::{Plan, Values};
 use crate::backend::{Compiler, Device, DeviceError, DeviceKind, Executable, Machine};
 use crate::graph::Graph;
 use crate::layout::{self, Layout, Refusal};
-use crate::matrix::{Matrix, Scalar};
+use crate::matrix::{Matrix, Scalar, Vectors};
 
 #[derive(Clone, Debug)]
 pub enum PlanOrGraph {
@@ -22,6 +22,8 @@ pub struct Target<'a, T> {
     pub matrix: &'a Matrix<T>,
     /// Whether its values are conjugated before they are packed.
     pub conjugate: bool,
+    /// The vectors that the kernel is compiled for at once. Others get theirs on first use.
+    pub vectors: Vectors,
     /// A plan may ask for this too.
     pub deterministic: bool,
     /// The most that the layout may take.
@@ -46,9 +48,15 @@ impl BuildError {
 }
 
 impl<'a, T: Scalar> Target<'a, T> {
-    /// The matrix as it is, in whatever memory is free.
+    /// The matrix as it is, for one vector, in whatever memory is free.
     pub fn new(matrix: &'a Matrix<T>) -> Self {
-        Self { matrix, conjugate: false, deterministic: false, max_bytes: crate::host::free_bytes() }
+        Self {
+            matrix,
+            conjugate: false,
+            vectors: Vectors::ONE,
+            deterministic: false,
+            max_bytes: crate::host::free_bytes(),
+        }
     }
 }
 
@@ -72,7 +80,7 @@ impl PlanOrGraph {
     ) -> Result<(Graph, Executable<T>), BuildError> {
         let target = Target { max_bytes: target.max_bytes.min(machine.device().free_bytes), ..*target };
         self.build(&target, Some(machine.device()), note, |graph, layout| {
-            machine.load(&compiler.compile(Arc::new(layout), &graph.schedule)?)
+            machine.load(&compiler.compile(Arc::new(layout), &graph.schedule, target.vectors)?)
         })
     }
 

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::backend::CacheMode;
-use crate::matrix::{Matrix, Scalar, ScalarKind, StoredType, fill_random};
+use crate::matrix::{Matrix, Scalar, ScalarKind, StoredType, Vectors, fill_random};
 
 /// All that changes which graph is the best for a matrix on a device.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -16,6 +16,8 @@ pub struct Problem {
     /// A narrower type that the values are rounded to.
     pub stored: Option<StoredType>,
     pub values: Values,
+    /// They have no gaps, and a single one is [`Vectors::ONE`].
+    pub vectors: Vectors,
     /// Whether the matrix at hand is the transpose of the user's.
     pub transpose: bool,
     /// Whether y must be the same, bit for bit, on every run.

@@ -18,6 +18,7 @@ use crate::cache::SHORT_OF_MEMORY;
 use crate::graph::{Graph, Schedule};
 use crate::layout::{self, Layout, Refusal};
 use crate::matrix::{Matrix, Scalar};
+use crate::plan::Problem;
 use crate::report::Status;
 
 /// A search skips a layout with more than this much padding for each entry.
@@ -104,7 +105,7 @@ pub struct Builder<T> {
 struct Shared<T> {
     matrix: Matrix<T>,
     compiler: Compiler,
-    deterministic: bool,
+    problem: Problem,
     injections: Vec<Injection>,
     memory: Memory,
     /// With none, all is done in the foreground.
@@ -125,14 +126,14 @@ impl<T: Scalar> Builder<T> {
         compiler: Compiler,
         pools: Option<Pools>,
         memory: Memory,
-        deterministic: bool,
+        problem: Problem,
         injections: &[Injection],
     ) -> Self {
         let (sender, results) = mpsc::channel();
         let shared = Shared {
             matrix: matrix.clone(),
             compiler,
-            deterministic,
+            problem,
             injections: injections.to_vec(),
             memory,
             pools,
@@ -266,7 +267,7 @@ impl<T: Scalar> Shared<T> {
 
     /// Compiles a candidate, unless it breaks a rule or repeats another.
     fn compile(&self, graph: &Graph, packed: Packed, required: bool) -> Built {
-        if self.deterministic && !packed.layout.outline.is_deterministic() {
+        if self.problem.deterministic && !packed.layout.outline.is_deterministic() {
             return Err(skipped("the order of its sums may differ between runs"));
         }
         let identity = Identity::new(&packed.layout, graph.schedule);
@@ -280,8 +281,10 @@ impl<T: Scalar> Shared<T> {
         let compiled = match fault_of(graph, &self.injections) {
             Some(InjectedFault::Panic) => panic!("injected"),
             Some(InjectedFault::Compile) => Err(DeviceError::Compile("injected".into())),
-            Some(InjectedFault::OutOfBounds) => self.compiler.compile_out_of_bounds(layout, &graph.schedule),
-            _ => self.compiler.compile(layout, &graph.schedule),
+            Some(InjectedFault::OutOfBounds) => {
+                self.compiler.compile_out_of_bounds(layout, &graph.schedule, self.problem.vectors)
+            }
+            _ => self.compiler.compile(layout, &graph.schedule, self.problem.vectors),
         };
         Ok((compiled?, packed))
     }

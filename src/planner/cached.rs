@@ -18,7 +18,7 @@ pub fn entry(
     fingerprint: &str,
 ) -> Entry {
     // A transpose has a fingerprint of its own.
-    let Problem { scalar, stored, values, cache: cache_mode, deterministic, transpose: _ } = problem;
+    let Problem { scalar, stored, values, vectors: _, cache: cache_mode, deterministic, transpose: _ } = problem;
     let device = Device { free_bytes: 0, ..device.clone() };
     let setting = (env!("CARGO_PKG_VERSION"), device, (scalar, values, cache_mode, deterministic), &strategies.text);
     match stored {

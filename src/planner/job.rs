@@ -58,7 +58,7 @@ impl Job<'_> {
         let cache = planner.cache();
         self.compiler.cache = cache.clone().map(|cache| cache as _);
 
-        let testbed = self.machine.testbed(&matrix)?;
+        let testbed = self.machine.testbed(&matrix, problem.vectors)?;
         let mut evaluator = self.evaluator(&*testbed, &matrix, clock, scope)?;
         let (mut strategies_name, mut entry, mut earlier) = (None, None, None);
         let ending = match &planner.task {
@@ -130,7 +130,7 @@ impl Job<'_> {
         // On a CPU, work in the background would spoil the times.
         let pools = if device.kind == DeviceKind::Cuda || planner.overlap { Pools::new(scope) } else { None };
         let injections = &planner.injections;
-        let builder = Builder::new(matrix, self.compiler.clone(), pools, memory, problem.deterministic, injections);
+        let builder = Builder::new(matrix, self.compiler.clone(), pools, memory, problem, injections);
         let harness = Harness::new(testbed, matrix, problem.cache, planner.seed)?;
         let mut benchmarker = Benchmarker::new(testbed, harness, matrix, memory.spare_layouts(), monitor, injections);
 

@@ -41,7 +41,7 @@ pub use task::Task;
 
 use crate::backend::{CacheMode, Compiler, DeviceChoice, Executable, Machine};
 use crate::cache::Cache;
-use crate::matrix::{Matrix, Scalar, StoredType};
+use crate::matrix::{Matrix, Scalar, StoredType, Vectors};
 use crate::plan::{Problem, Values};
 use crate::report::Report;
 use checkpoint::Checkpoint;
@@ -74,15 +74,17 @@ pub struct Planner {
 pub struct Demands {
     pub stored: Option<StoredType>,
     pub values: Values,
+    pub vectors: Vectors,
     pub deterministic: bool,
     pub cache: CacheMode,
 }
 
 impl Demands {
     pub fn problem<T: Scalar>(self, transpose: bool) -> Problem {
-        let Self { stored, values, deterministic, cache } = self;
+        let Self { stored, values, vectors, deterministic, cache } = self;
+        let vectors = if vectors.is_one() { Vectors::ONE } else { vectors };
         let stored = stored.and_then(|stored| stored.under(T::KIND.into()));
-        Problem { scalar: T::KIND, stored, values, transpose, deterministic, cache }
+        Problem { scalar: T::KIND, stored, values, vectors, transpose, deterministic, cache }
     }
 }
 

@@ -63,7 +63,7 @@ impl<'a, T: Scalar> Roofline<'a, T> {
 fn what_fits_the_cache_is_judged_by_the_caches_bandwidth() {
     let matrix = crate::matrix::Matrix::from_triplets((1, 1), [(0, 0, 1.0)]);
     let machine = crate::backend::Machine::open(crate::backend::DeviceChoice::Cpu).unwrap();
-    let testbed = machine.testbed(&matrix).unwrap();
+    let testbed = machine.testbed(&matrix, crate::matrix::Vectors::ONE).unwrap();
     // A made-up device: 10,000 bytes a microsecond up to 32 MiB, and 2,000 beyond.
     let rates = (12..=30).map(|power| (1 << power, Some(if power <= 25 { 1e4 } else { 2e3 })));
     let mut roofline =

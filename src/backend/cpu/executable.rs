@@ -7,7 +7,7 @@ use super::pool::Cores;
 use crate::backend::{Compiled, Device, DeviceError};
 use crate::host::OutOfMemory;
 use crate::layout::{Origins, Outline, Refusal};
-use crate::matrix::Scalar;
+use crate::matrix::{Scalar, Vectors};
 
 pub struct Executable<T> {
     cores: Arc<Cores>,
@@ -37,7 +37,12 @@ impl<T: Scalar> Executable<T> {
         self.multiplier.threads()
     }
 
-    pub fn apply(&mut self, alpha: T, x: &[T], beta: T, y: &mut [T]) -> Result<(), DeviceError> {
+    pub fn prepare(&mut self, vectors: Vectors) -> Result<(), DeviceError> {
+        if vectors.is_one() { Ok(()) } else { Err(DeviceError::Unfit("the CPU takes one vector".into())) }
+    }
+
+    pub fn apply(&mut self, vectors: Vectors, alpha: T, x: &[T], beta: T, y: &mut [T]) -> Result<(), DeviceError> {
+        self.prepare(vectors)?;
         let pool = self.cores.pool(self.threads())?;
         self.multiplier.multiply(&pool, x, y, alpha, beta);
         Ok(())

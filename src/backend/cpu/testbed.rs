@@ -11,7 +11,7 @@ use super::mkl::Mkl;
 use super::pool::{self, Cores, Pool};
 use crate::backend::{self, CacheMode, Candidate, Compiled, Device, DeviceError, Product, Testbed};
 use crate::host::check_memory;
-use crate::matrix::{Matrix, Scalar};
+use crate::matrix::{Matrix, Scalar, Vectors};
 
 /// The cores and their caches take about this long to get up to speed on a product.
 const WARM_UP: Duration = Duration::from_millis(1);
@@ -30,7 +30,7 @@ pub struct CpuTestbed<'a, T> {
 }
 
 impl<'a, T: Scalar> CpuTestbed<'a, T> {
-    pub fn new(cores: &Arc<Cores>, device: &Device, matrix: &'a Matrix<T>) -> Result<Self, DeviceError> {
+    pub fn new(cores: &Arc<Cores>, device: &Device, matrix: &'a Matrix<T>, _: Vectors) -> Result<Self, DeviceError> {
         check_memory((matrix.cols() + matrix.rows()) * size_of::<T>())?;
         Ok(Self {
             device: device.clone(),
@@ -131,7 +131,7 @@ trait Method<T> {
 
 impl<T: Scalar> Method<T> for Executable<T> {
     fn product(&mut self, _: &Cores, x: &[T], y: &mut [T]) -> Result<(), DeviceError> {
-        self.apply(T::one(), x, T::zero(), y)
+        self.apply(Vectors::ONE, T::one(), x, T::zero(), y)
     }
 
     fn threads(&self) -> usize {

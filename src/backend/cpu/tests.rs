@@ -5,14 +5,14 @@ use std::sync::Arc;
 use super::*;
 use crate::backend::{CacheMode, Device, DeviceError, Testbed};
 use crate::graph::Graph;
-use crate::matrix::Scalar;
+use crate::matrix::{Scalar, Vectors};
 use crate::testing::samples::{Sample, for_each_scalar};
 use crate::testing::{first_difference, skip};
 
 /// Gives the reason if the baseline cannot run.
 fn assert_baseline_right<T: Scalar>(name: &str, seed: u64) -> Result<(), DeviceError> {
     let Sample { matrix, x, mut y, .. } = Sample::<T>::new(Graph::default(), seed);
-    let cpu = CpuTestbed::new(&Arc::default(), &Device { multiprocessors: 3, ..device() }, &matrix)?;
+    let cpu = CpuTestbed::new(&Arc::default(), &Device { multiprocessors: 3, ..device() }, &matrix, Vectors::ONE)?;
     cpu.set_x(&x)?;
     cpu.poison_y()?;
     assert_eq!(cpu.baseline(name)?.time(2, 3, CacheMode::Hot)?.len(), 3);

@@ -13,7 +13,7 @@ use crate::backend::{Compiled, Compiler, DeviceError};
 use crate::codegen::emit_update;
 use crate::host::check_memory;
 use crate::layout::{Array, Origins, Outline};
-use crate::matrix::Scalar;
+use crate::matrix::{Scalar, Vectors};
 
 pub struct Executable<T> {
     pub outline: Outline,
@@ -49,8 +49,13 @@ impl<T: Scalar> Executable<T> {
         Buffer::new(&self.gpu.context, len * size_of::<T>())
     }
 
+    pub fn prepare(&mut self, vectors: Vectors) -> Result<(), DeviceError> {
+        if vectors.is_one() { Ok(()) } else { Err(DeviceError::Unfit("the GPU takes one vector".into())) }
+    }
+
     /// One product of vectors on the host, which have the matrix's lengths. It follows any that was enqueued.
-    pub fn apply(&mut self, alpha: T, x: &[T], beta: T, y: &mut [T]) -> Result<(), DeviceError> {
+    pub fn apply(&mut self, vectors: Vectors, alpha: T, x: &[T], beta: T, y: &mut [T]) -> Result<(), DeviceError> {
+        self.prepare(vectors)?;
         let vectors = match self.vectors.take() {
             Some(vectors) => vectors,
             None => [self.allocate(x.len())?, self.allocate(y.len())?],
@@ -67,7 +72,15 @@ impl<T: Scalar> Executable<T> {
 
     /// # Safety
     /// As for [`LoadedProgram::launch`].
-    pub unsafe fn enqueue(&self, stream: *mut c_void, alpha: T, x: u64, beta: T, y: u64) -> Result<(), DeviceError> {
+    pub unsafe fn enqueue(
+        &self,
+        stream: *mut c_void,
+        _: Vectors,
+        alpha: T,
+        x: u64,
+        beta: T,
+        y: u64,
+    ) -> Result<(), DeviceError> {
         unsafe { self.product.launch(stream.cast(), alpha, x, beta, y) }
     }
 

@@ -19,7 +19,7 @@ use super::tools::Tools;
 use super::{Executable, Gpu};
 use crate::backend::{CacheMode, Candidate, Compiled, DeviceError, Product, Testbed};
 use crate::layout::Layout;
-use crate::matrix::{Matrix, Scalar, ScalarKind, Symmetry};
+use crate::matrix::{Matrix, Scalar, ScalarKind, Symmetry, Vectors};
 
 /// Any byte but 0, which some memory moves faster, and 0xff, which `read_all` looks for.
 const FILLER: u8 = 0x5a;
@@ -36,6 +36,7 @@ pub struct GpuTestbed<'a, T> {
     symmetry: OnceCell<Option<Symmetry>>,
     /// Reading this takes all else out of L2.
     evictor: OnceCell<Buffer>,
+    pub(super) vectors: Vectors,
     pub(super) x: Buffer,
     pub(super) y: Buffer,
     /// Its stream must outlive the handle, so it comes last.
@@ -50,7 +51,7 @@ fn get_or_make<V>(cell: &OnceCell<V>, make: impl FnOnce() -> Result<V, DeviceErr
 }
 
 impl<'a, T: Scalar> GpuTestbed<'a, T> {
-    pub fn new(gpu: &Arc<Gpu>, matrix: &'a Matrix<T>) -> Result<Self, DeviceError> {
+    pub fn new(gpu: &Arc<Gpu>, matrix: &'a Matrix<T>, vectors: Vectors) -> Result<Self, DeviceError> {
         Ok(Self {
             matrix,
             last_layout: RefCell::default(),
@@ -60,8 +61,9 @@ impl<'a, T: Scalar> GpuTestbed<'a, T> {
             mixed_csr: OnceCell::new(),
             symmetry: OnceCell::new(),
             evictor: OnceCell::new(),
-            x: Buffer::new(&gpu.context, matrix.cols() * size_of::<T>())?,
-            y: Buffer::new(&gpu.context, matrix.rows() * size_of::<T>())?,
+            vectors,
+            x: Buffer::new(&gpu.context, matrix.cols() * vectors.count() * size_of::<T>())?,
+            y: Buffer::new(&gpu.context, matrix.rows() * vectors.count() * size_of::<T>())?,
             gpu: gpu.clone(),
         })
     }

@@ -51,7 +51,7 @@ impl<T: Scalar> Work<T> for Executable<T> {
     fn enqueue_on(&self, testbed: &GpuTestbed<T>) -> Result<(), DeviceError> {
         let (stream, x, y) = (testbed.stream().raw().cast(), testbed.x.address(), testbed.y.address());
         // SAFETY: it was loaded for this matrix, whose vectors these are, and all runs on one stream.
-        unsafe { self.enqueue(stream, T::one(), x, T::zero(), y) }
+        unsafe { self.enqueue(stream, testbed.vectors, T::one(), x, T::zero(), y) }
     }
 }
 
