@@ -1,8 +1,9 @@
 """Tunes a set of matrices and prints, for each, the fastest baseline, our time, the floor and the winning graph.
 
     python3 benches/tune_set.py DIR_OR_FILE... [--out DIR] [-- options of `spmv-tune tune`]
+    python3 benches/tune_set.py applications -- --values random --precision f32 --vectors 32 --order row
 
-The floor is the time to read the values as the matrix has them and x, and to write y, at the bandwidth that the run
+The floor is the time to read the values as the matrix has them and X, and to write Y, at the bandwidth that the run
 measured. Only a kernel that codes its values can go below it. The plan cache is not used.
 """
 
@@ -31,7 +32,8 @@ def floor_us(report: Report) -> float:
     best, matrix = report["best"], report["matrix"]
     if not best["bandwidth_share"]:
         return float("nan")
-    least_bytes = (matrix["nnz"] + matrix["rows"] + matrix["cols"]) * report["variables"]["scalar_bytes"]
+    numbers = matrix["nnz"] + (matrix["rows"] + matrix["cols"]) * report.get("vectors", 1)
+    least_bytes = numbers * report["variables"]["scalar_bytes"]
     return float(least_bytes / (best["gb_per_s"] / best["bandwidth_share"]) / 1e3)
 
 
@@ -58,13 +60,13 @@ def main() -> int:
         if (report := tune(args.binary, file, options)) is None:
             continue
         print(line(report), *(f"\n  warning: {text}" for text in report["warnings"]), flush=True)
-        speedups.append(report["speedup"])
+        speedups.append((report["speedup"], report["matrix"]["name"]))
         if args.out:
             args.out.mkdir(parents=True, exist_ok=True)
             (args.out / f"{report['matrix']['name']}.json").write_text(json.dumps(report))
     if speedups:
-        mean = statistics.geometric_mean(speedups)
-        print(f"geometric mean {mean:.3f}, least {min(speedups):.2f}, over {len(speedups)} of {len(files)} matrices")
+        mean, (least, worst) = statistics.geometric_mean(speedup for speedup, _ in speedups), min(speedups)
+        print(f"geometric mean {mean:.3f}, least {least:.2f} ({worst}), over {len(speedups)} of {len(files)} matrices")
     return 0 if len(speedups) == len(files) else 1
 
 

@@ -10,6 +10,7 @@ mod device;
 mod error;
 mod executable;
 mod machine;
+mod multiples;
 mod python;
 
 use schemars::JsonSchema;
@@ -20,6 +21,7 @@ pub use device::{Device, DeviceChoice, DeviceKind};
 pub use error::DeviceError;
 pub use executable::Executable;
 pub use machine::Machine;
+pub use multiples::Multiples;
 pub use python::set_python_folders;
 
 use crate::matrix::Scalar;
@@ -36,7 +38,7 @@ pub enum CacheMode {
     Cold,
 }
 
-/// One matrix on a device, with the x and y that all its timed products share.
+/// One matrix on a device, with the x and y that all its timed products share. Each may hold several vectors.
 pub trait Testbed<T: Scalar> {
     fn set_x(&self, x: &[T]) -> Result<(), DeviceError>;
 
@@ -45,6 +47,12 @@ pub trait Testbed<T: Scalar> {
 
     /// Waits for the products so far, and copies y out.
     fn read_y(&self, y: &mut [T]) -> Result<(), DeviceError>;
+
+    /// Sets X to the [multiples](Multiples::expand) of one `x`.
+    fn set_multiples(&self, multiples: &Multiples, x: &[T]) -> Result<(), DeviceError>;
+
+    /// Like [`read_y`](Self::read_y), but copies out only the [farthest](Multiples::farthest) number of each row.
+    fn read_farthest(&self, multiples: &Multiples, want: &[T], y: &mut [T]) -> Result<(), DeviceError>;
 
     /// Makes a candidate ready to run. Candidates in a row that share one `Arc<Layout>` share its copy on the device.
     fn load(&self, compiled: &Compiled) -> Result<Box<dyn Candidate<T> + '_>, DeviceError>;

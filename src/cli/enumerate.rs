@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 
 use super::Exit;
 use super::help::examples;
-use super::options::Threads;
+use super::options::{Threads, VectorArgs};
 use super::output::{note, print};
 use super::source::ReadArgs;
 use crate::backend::{DeviceChoice, DeviceKind, Machine};
@@ -33,6 +33,8 @@ pub struct Args {
     /// Which values the graphs are for
     #[arg(long, default_value = "file")]
     values: Values,
+    #[command(flatten)]
+    vectors: VectorArgs,
     /// List only the graph that a search tries first in each shape
     #[arg(long)]
     first_guesses: bool,
@@ -58,7 +60,7 @@ pub fn run(args: Args) -> Result<Exit> {
         Limits::default()
     };
     let matrix = dispatch!(args.read.read(&args.matrix)?.matrix, a => args.values.timed(a).into());
-    let variables = Variables::new(&matrix, limits, args.values == Values::File);
+    let variables = Variables::new(&matrix, limits, args.values == Values::File).with_vectors(args.vectors.vectors());
     drop(matrix);
     let space = Space::new(&strategies, &variables)?;
     if args.first_guesses {

@@ -1,9 +1,12 @@
 //! Options that several commands share.
 
 use anyhow::{Context, Result};
+use clap::builder::RangedU64ValueParser;
 
 use super::output::note;
 use crate::backend::{DeviceChoice, Machine};
+use crate::matrix::{MOST_TUNED_VECTORS, Order, Vectors};
+use crate::plan::{Plan, named_vectors};
 
 /// `--threads`.
 #[derive(Clone, Copy, Debug, clap::Args)]
@@ -43,5 +46,28 @@ impl DeviceArgs {
             note(format_args!("note: {why}"));
         }
         Ok(machine)
+    }
+}
+
+/// `--vectors` and `--order`.
+#[derive(Clone, Copy, Debug, clap::Args)]
+pub struct VectorArgs {
+    /// How many vectors a product takes, as the columns of X in Y = A·X [default: a plan's, or 1]
+    #[arg(long, value_name = "K", value_parser = RangedU64ValueParser::<usize>::new().range(1..=MOST_TUNED_VECTORS as u64))]
+    vectors: Option<usize>,
+    /// How X and Y lie in memory [default: a plan's, or row]
+    #[arg(long)]
+    order: Option<Order>,
+}
+
+impl VectorArgs {
+    /// Takes a plan's vectors, except where the command line says otherwise.
+    pub fn follow(&mut self, plan: &Plan) {
+        self.vectors = self.vectors.or(plan.vectors);
+        self.order = self.order.or(plan.order);
+    }
+
+    pub fn vectors(self) -> Vectors {
+        named_vectors(self.vectors, self.order)
     }
 }

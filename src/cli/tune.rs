@@ -7,13 +7,12 @@ use anyhow::Result;
 
 use super::Exit;
 use super::help::examples;
-use super::options::DeviceArgs;
+use super::options::{DeviceArgs, VectorArgs};
 use super::output::{Json, Sink, check_outputs, note};
 use super::source::ReadArgs;
 use super::tuning::Tuning;
 use crate::backend::CacheMode;
 use crate::cache::Cache;
-use crate::matrix::Vectors;
 use crate::plan::{Plan, Values};
 use crate::planner::{Demands, Injection, Planner, Task};
 use crate::report::{Report, Summary};
@@ -23,6 +22,7 @@ use crate::search::Strategies;
 #[command(after_help = examples(&[
     ("Search for up to 10 s, and keep the winner", "tune A.mtx --plan A.plan.json"),
     ("Tune for the pattern alone, so that the values may change later", "tune A.mtx --values changing --budget 2s"),
+    ("Tune for products with 32 vectors at once", "tune A.mtx --vectors 32 --precision f32"),
     ("Give a script the whole report", "tune A.mtx --json A.json"),
 ]))]
 pub struct Args {
@@ -62,6 +62,8 @@ pub struct TimingArgs {
     /// Which values to tune for [default: fixed]
     #[arg(long)]
     values: Option<Values>,
+    #[command(flatten)]
+    vectors: VectorArgs,
     /// What the device's caches hold when a product starts [default: hot]
     #[arg(long)]
     cache: Option<CacheMode>,
@@ -99,13 +101,14 @@ impl TimingArgs {
     /// Takes a plan's options, except where the command line says otherwise.
     pub fn follow(&mut self, plan: &Plan) {
         self.read.follow(plan);
+        self.vectors.follow(plan);
         self.values.get_or_insert(plan.values);
         self.cache.get_or_insert(plan.cache);
         self.deterministic |= plan.deterministic;
     }
 
     pub fn tuning(self, task: Task, use_cache: bool) -> Tuning {
-        let Self { values, cache, deterministic, seed, inject: injections, overlap, device, read } = self;
+        let Self { values, vectors, cache, deterministic, seed, inject: injections, overlap, device, read } = self;
         let planner = Planner {
             task,
             device: device.device,
@@ -119,7 +122,7 @@ impl TimingArgs {
         let demands = Demands {
             stored: read.stored(),
             values: values.unwrap_or_default(),
-            vectors: Vectors::ONE,
+            vectors: vectors.vectors(),
             deterministic,
             cache: cache.unwrap_or_default(),
         };

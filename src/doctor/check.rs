@@ -140,7 +140,7 @@ impl Tester<'_, '_> {
             if !self.case.rounded {
                 return exact.products(testbed, product);
             }
-            let harness = Harness::new(testbed, &matrix, CacheMode::Hot, 0)?;
+            let harness = Harness::new(testbed, &matrix, Vectors::ONE, CacheMode::Hot, 0)?;
             harness.measure_in_turns(&mut [product])?.remove(0).map(drop)
         };
         let Some(graph) = &self.case.graph else {

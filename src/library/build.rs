@@ -52,6 +52,7 @@ impl<T: Number> Operator<T> {
     /// wait for `set_pattern`.
     fn make(a: Arrays<T>, options: &Options, source: PlanSource, in_order: bool) -> Result<Self, Error> {
         let mut options = options.clone();
+        options.demands.vectors = options.vectors.or(options.plan.as_ref().map(Plan::vectors)).unwrap_or_default();
         let count = options.demands.vectors.count();
         if !(1..=MOST_TUNED_VECTORS).contains(&count) {
             return Err(Error::Input(format!(

@@ -21,6 +21,8 @@ use crate::planner::{Cancel, Demands, Planner, Progress, Task, WorkerCommand};
 pub struct Options {
     pub(super) planner: Planner,
     pub(super) demands: Demands,
+    /// Those that were asked for. They go into the demands once the plan is known.
+    pub(super) vectors: Option<Vectors>,
     pub(super) plan: Option<Plan>,
     pub(super) adjoint: bool,
     pub(super) adjoint_plan: Option<Plan>,
@@ -46,6 +48,7 @@ impl Default for Options {
         Self {
             planner: Planner::new(DeviceChoice::Auto, Duration::from_secs(10)),
             demands: Demands::default(),
+            vectors: None,
             plan: None,
             adjoint: false,
             adjoint_plan: None,
@@ -102,7 +105,7 @@ impl Options {
     /// Tunes for products with so many vectors, from 1 to 1,024. Any other number, and the other order, still work.
     /// By default it is one vector, or those that the [plan](Self::plan) for A was tuned for.
     pub fn vectors(mut self, count: usize, order: Order) -> Self {
-        self.demands.vectors = Vectors::new(count, order);
+        self.vectors = Some(Vectors::new(count, order));
         self
     }
 

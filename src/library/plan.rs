@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::Error;
+use crate::matrix::Vectors;
 use crate::{files, json, plan, report};
 
 /// The result of tuning, without the matrix: the same small JSON file that `spmv-tune tune --plan` writes.
@@ -37,6 +38,11 @@ impl Plan {
     /// The execution graph, in its one-line text form.
     pub fn graph(&self) -> String {
         self.0.graph.to_string()
+    }
+
+    /// The vectors that it was tuned for.
+    pub fn vectors(&self) -> Vectors {
+        self.0.vectors()
     }
 }
 

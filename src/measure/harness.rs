@@ -8,9 +8,9 @@ use itertools::Itertools;
 use super::long_rows::{self, UnitTerms};
 use super::samples::{Rule, SampleSize, Statistics, clearly_slower};
 use super::{Disturbance, Failure, Measurement, Reference, Wrong};
-use crate::backend::{CacheMode, DeviceError, Product, Testbed};
+use crate::backend::{CacheMode, DeviceError, Multiples, Product, Testbed};
 use crate::host::check_memory;
-use crate::matrix::{Matrix, Precision, Scalar};
+use crate::matrix::{Matrix, Precision, Scalar, Vectors};
 
 /// A brief measurement must only order the candidates.
 const BRIEF: Rule = Rule { least: 5, most: 11, precision: 0.005, patience_us: 3e3, longest_us: 40e3 };
@@ -37,6 +37,8 @@ pub struct Harness<'a, T> {
     matrix: &'a Matrix<T>,
     cache: CacheMode,
     references: [Reference<'a, T>; 2],
+    /// With several vectors, what makes an X of each reference's x.
+    multiples: Option<[Multiples; 2]>,
     /// The reference whose x the testbed holds.
     current: Cell<usize>,
     long_rows: Vec<usize>,
@@ -49,22 +51,27 @@ impl<'a, T: Scalar> Harness<'a, T> {
     pub fn new(
         testbed: &'a dyn Testbed<T>,
         matrix: &'a Matrix<T>,
+        vectors: Vectors,
         cache: CacheMode,
         seed: u64,
     ) -> Result<Self, DeviceError> {
         check_memory(Self::bytes(matrix))?;
-        let references = [seed, !seed].map(|seed| Reference::new(matrix, seed));
-        testbed.set_x(&references[0].x)?;
-        Ok(Self {
+        let multiples = (!vectors.is_one()).then(|| Multiples::pair(vectors));
+        let least_factor = multiples.iter().flatten().map(Multiples::least).fold(1.0, f64::min);
+        let references = [seed, !seed].map(|seed| Reference::new(matrix, seed).scaled_down_to(least_factor));
+        let harness = Self {
             testbed,
             matrix,
             cache,
             references,
+            multiples,
             current: Cell::new(0),
             long_rows: long_rows::find(matrix),
             y: RefCell::new(vec![T::zero(); matrix.rows()]),
             eviction_us: Cell::default(),
-        })
+        };
+        harness.set_x(&harness.references[0].x)?;
+        Ok(harness)
     }
 
     /// What one takes of the host's memory.
@@ -142,9 +149,9 @@ impl<'a, T: Scalar> Harness<'a, T> {
         }
         for &row in &self.long_rows {
             let terms = UnitTerms::new(self.matrix, row);
-            self.testbed.set_x(&terms.x)?;
+            self.set_x(&terms.x)?;
             for run in &mut runs {
-                run.step(|product, _| self.compare(product, |y| terms.compare(y)))?;
+                run.step(|product, _| self.compare(product, &terms.y, |y| terms.compare(y)))?;
             }
         }
         self.change_x()?;
@@ -221,25 +228,37 @@ impl<'a, T: Scalar> Harness<'a, T> {
 
     /// Compares one product with the reference, and gives its largest error.
     fn check(&self, product: &mut dyn Product) -> Result<f64, Failure> {
-        self.compare(product, |y| self.references[self.current.get()].compare(y))
+        let reference = &self.references[self.current.get()];
+        self.compare(product, &reference.y, |y| reference.compare(y))
     }
 
-    /// Runs one product into a y full of NaN.
+    /// Runs one product into a y full of NaN. Of several vectors, `judge` gets the numbers that are farthest from `want`.
     fn compare<R>(
         &self,
         product: &mut dyn Product,
+        want: &[T],
         judge: impl FnOnce(&[T]) -> Result<R, Wrong>,
     ) -> Result<R, Failure> {
         let mut y = self.y.borrow_mut();
         self.testbed.poison_y()?;
         product.apply()?;
-        self.testbed.read_y(&mut y)?;
+        match &self.multiples {
+            Some(multiples) => self.testbed.read_farthest(&multiples[self.current.get()], want, &mut y)?,
+            None => self.testbed.read_y(&mut y)?,
+        }
         Ok(judge(&y)?)
     }
 
     fn change_x(&self) -> Result<(), DeviceError> {
         self.current.set(1 - self.current.get());
-        self.testbed.set_x(&self.references[self.current.get()].x)
+        self.set_x(&self.references[self.current.get()].x)
+    }
+
+    fn set_x(&self, x: &[T]) -> Result<(), DeviceError> {
+        match &self.multiples {
+            Some(multiples) => self.testbed.set_multiples(&multiples[self.current.get()], x),
+            None => self.testbed.set_x(x),
+        }
     }
 
     /// The products that fill a sample of about `sample_us`.

@@ -4,7 +4,6 @@
 //! in any order, so one lost entry shows in a row of any length.
 
 use itertools::Itertools;
-use num_complex::Complex64;
 use rand::rngs::SmallRng;
 use rand::{RngExt, SeedableRng};
 
@@ -37,7 +36,8 @@ pub fn left_out<T: Scalar>(matrix: &Matrix<T>) -> Option<String> {
 pub struct UnitTerms<T> {
     row: usize,
     pub x: Vec<T>,
-    sum: f64,
+    /// Only the number of this row is known.
+    pub y: Vec<T>,
 }
 
 impl<T: Scalar> UnitTerms<T> {
@@ -52,12 +52,14 @@ impl<T: Scalar> UnitTerms<T> {
                 sum += sign;
             }
         }
-        Self { row, x, sum }
+        let mut y = vec![T::zero(); matrix.rows()];
+        y[row] = T::from_real(sum);
+        Self { row, x, y }
     }
 
     pub fn compare(&self, y: &[T]) -> Result<(), Wrong> {
-        let error = (y[self.row].widen() - Complex64::from(self.sum)).l1_norm();
-        if error < 0.5 { Ok(()) } else { Err(Wrong::new(self.row, y[self.row], T::from_real(self.sum))) }
+        let error = (y[self.row].widen() - self.y[self.row].widen()).l1_norm();
+        if error < 0.5 { Ok(()) } else { Err(Wrong::new(self.row, y[self.row], self.y[self.row])) }
     }
 }
 

@@ -35,6 +35,8 @@ pub struct Reference<'a, T> {
     scales: Vec<f64>,
     /// √Σ|a·x|² of each row, as a share of its Σ|a·x|.
     norms: Vec<f32>,
+    /// The least factor by which x is scaled for a product, and y scaled back.
+    least_factor: f64,
 }
 
 impl<'a, T: Scalar> Reference<'a, T> {
@@ -51,7 +53,12 @@ impl<'a, T: Scalar> Reference<'a, T> {
             (T::narrow(sum), (scale, norm as f32))
         };
         let (y, (scales, norms)) = (0..matrix.rows()).into_par_iter().with_min_len(256).map(sum_row).unzip();
-        Self { matrix, x, y, scales, norms }
+        Self { matrix, x, y, scales, norms, least_factor: 1.0 }
+    }
+
+    /// Allows for products with x times a factor as small as this, whose terms become subnormal sooner.
+    pub fn scaled_down_to(self, least_factor: f64) -> Self {
+        Self { least_factor, ..self }
     }
 
     /// What one takes of the host's memory.
@@ -93,7 +100,7 @@ impl<'a, T: Scalar> Reference<'a, T> {
             return f64::INFINITY;
         }
         let partial_sum = scale * f64::from(2.0 * self.norms[row]).min(1.0);
-        4.0 * ((1.0 + entries.sqrt()) * T::KIND.epsilon() * partial_sum + entries * tiny)
+        4.0 * ((1.0 + entries.sqrt()) * T::KIND.epsilon() * partial_sum + entries * tiny / self.least_factor)
     }
 
     fn error(&self, row: usize, got: T) -> Option<f64> {

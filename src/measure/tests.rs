@@ -4,11 +4,13 @@ use std::cell::RefCell;
 
 use super::harness::NOISY;
 use super::*;
-use crate::backend::{CacheMode, Candidate, Compiled, Product, Testbed};
-use crate::matrix::Matrix;
+use crate::backend::{CacheMode, Candidate, Compiled, Multiples, Product, Testbed};
+use crate::matrix::{Matrix, Order, Vectors};
 
 struct FakeTestbed {
     matrix: Matrix<f64>,
+    /// Column-major.
+    vectors: Vectors,
     x: RefCell<Vec<f64>>,
     y: RefCell<Vec<f64>>,
     /// Each call to `time`: the product's own time, and the products in a sample.
@@ -18,7 +20,7 @@ struct FakeTestbed {
 impl FakeTestbed {
     fn new() -> Self {
         let matrix = Matrix::from_triplets((3, 2), [(0, 0, 2.0), (2, 0, -1.0), (2, 1, 4.0)]);
-        Self { matrix, x: RefCell::default(), y: RefCell::default(), log: RefCell::default() }
+        Self { matrix, vectors: Vectors::ONE, x: RefCell::default(), y: RefCell::default(), log: RefCell::default() }
     }
 
     fn set_y(&self, y: &[f64]) -> Result<(), DeviceError> {
@@ -27,7 +29,7 @@ impl FakeTestbed {
     }
 
     fn harness(&self) -> Harness<'_, f64> {
-        Harness::new(self, &self.matrix, CacheMode::Hot, 0).unwrap()
+        Harness::new(self, &self.matrix, self.vectors, CacheMode::Hot, 0).unwrap()
     }
 
     fn product(&self, time_us: f64, flaw: Flaw) -> Fake<'_> {
@@ -42,11 +44,22 @@ impl Testbed<f64> for FakeTestbed {
     }
 
     fn poison_y(&self) -> Result<(), DeviceError> {
-        self.set_y(&[f64::NAN; 3])
+        self.set_y(&vec![f64::NAN; 3 * self.vectors.count()])
     }
 
     fn read_y(&self, y: &mut [f64]) -> Result<(), DeviceError> {
         y.copy_from_slice(&self.y.borrow());
+        Ok(())
+    }
+
+    fn set_multiples(&self, multiples: &Multiples, x: &[f64]) -> Result<(), DeviceError> {
+        let mut all = vec![0.0; x.len() * self.vectors.count()];
+        multiples.expand(x, &mut all);
+        self.set_x(&all)
+    }
+
+    fn read_farthest(&self, multiples: &Multiples, want: &[f64], y: &mut [f64]) -> Result<(), DeviceError> {
+        multiples.farthest(&self.y.borrow(), want, y);
         Ok(())
     }
 
@@ -72,6 +85,7 @@ enum Flaw {
     None,
     WritesNothing,
     RepeatsItsFirstResult,
+    SwapsVectors(usize, usize),
     Faults,
 }
 
@@ -84,11 +98,15 @@ struct Fake<'a> {
 
 impl Product for Fake<'_> {
     fn apply(&mut self) -> Result<(), DeviceError> {
-        let y = self.testbed.matrix.product(&self.testbed.x.borrow());
+        let mut y: Vec<f64> = self.testbed.x.borrow().chunks(2).flat_map(|x| self.testbed.matrix.product(x)).collect();
         match self.flaw {
             Flaw::None => self.testbed.set_y(&y),
             Flaw::WritesNothing => Ok(()),
             Flaw::RepeatsItsFirstResult => self.testbed.set_y(self.first.get_or_insert(y)),
+            Flaw::SwapsVectors(a, b) => {
+                y.swap(3 * a, 3 * b);
+                self.testbed.set_y(&y)
+            }
             Flaw::Faults => Err(DeviceError::Fault("illegal address".into())),
         }
     }
@@ -109,6 +127,16 @@ fn a_product_cannot_pass_on_what_was_left_in_y() {
     let harness = testbed.harness();
     assert_eq!(harness.measure_briefly(&mut testbed.product(5.0, Flaw::None), None).unwrap().time_us, 5.0);
     for flaw in [Flaw::WritesNothing, Flaw::RepeatsItsFirstResult] {
+        assert!(matches!(harness.measure_briefly(&mut testbed.product(5.0, flaw), None), Err(Failure::Wrong(_))));
+    }
+}
+
+#[test]
+fn a_product_that_mixes_up_its_vectors_is_wrong() {
+    let testbed = FakeTestbed { vectors: Vectors::new(100, Order::Column), ..FakeTestbed::new() };
+    let harness = testbed.harness();
+    assert!(harness.measure_briefly(&mut testbed.product(5.0, Flaw::None), None).is_ok());
+    for flaw in [Flaw::SwapsVectors(98, 99), Flaw::SwapsVectors(0, 64), Flaw::WritesNothing] {
         assert!(matches!(harness.measure_briefly(&mut testbed.product(5.0, flaw), None), Err(Failure::Wrong(_))));
     }
 }

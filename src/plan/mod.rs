@@ -6,7 +6,8 @@ mod problem;
 use std::path::{Path, PathBuf};
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer, Serialize};
 
 pub use plan_or_graph::{BuildError, PlanOrGraph, Target};
 pub use problem::{Problem, Values};
@@ -14,7 +15,7 @@ pub use problem::{Problem, Values};
 use crate::backend::{CacheMode, Device, DeviceKind};
 use crate::graph::Graph;
 use crate::json::{self, JsonError};
-use crate::matrix::{Matrix, Precision, Scalar, StoredType};
+use crate::matrix::{MOST_TUNED_VECTORS, Matrix, Order, Precision, Scalar, StoredType, Vectors};
 
 /// The newest version. A plan has the oldest that can hold it, so that an older release reads all that it can follow.
 pub const SCHEMA_VERSION: u32 = 2;
@@ -23,7 +24,7 @@ pub const SCHEMA_VERSION: u32 = 2;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[schemars(title = "spmv-tune plan")]
 pub struct Plan {
-    /// The version of this format: 2 if it has `stored`, and otherwise 1.
+    /// The version of this format: 2 if it has `stored` or `vectors`, and otherwise 1.
     pub schema_version: u32,
     pub graph: Graph,
     pub precision: Precision,
@@ -31,12 +32,36 @@ pub struct Plan {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stored: Option<StoredType>,
     pub values: Values,
+    /// How many vectors a product takes, if more than one.
+    #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "vector_count")]
+    #[schemars(range(min = 1, max = MOST_TUNED_VECTORS))]
+    pub vectors: Option<usize>,
+    /// How those lie in memory.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub order: Option<Order>,
     /// Whether the graph is for the transpose of the matrix in the file.
     pub transpose: bool,
     /// Whether the search kept only graphs that give the same bits on every run.
     pub deterministic: bool,
     pub cache: CacheMode,
     pub tuned_for: TunedFor,
+}
+
+fn vector_count<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<usize>, D::Error> {
+    match Option::deserialize(deserializer)? {
+        Some(count) if !(1..=MOST_TUNED_VECTORS).contains(&count) => {
+            Err(D::Error::custom(format_args!("{count} is outside 1..={MOST_TUNED_VECTORS}")))
+        }
+        count => Ok(count),
+    }
+}
+
+/// The vectors that a file or a command line names. A single one has no order.
+pub fn named_vectors(count: Option<usize>, order: Option<Order>) -> Vectors {
+    match count {
+        None | Some(1) => Vectors::ONE,
+        Some(count) => Vectors::new(count, order.unwrap_or_default()),
+    }
 }
 
 /// Where a plan won. Anywhere else it is still right, but may be slower than another.
@@ -61,11 +86,27 @@ pub struct PlanError {
 impl Plan {
     /// `matrix` is its name, and `fingerprint` that of [`Values::fingerprint`].
     pub fn new(graph: Graph, problem: Problem, matrix: String, fingerprint: String, device: &Device) -> Self {
-        let Problem { scalar, stored, values, vectors: _, transpose, deterministic, cache } = problem;
+        let Problem { scalar, stored, values, vectors, transpose, deterministic, cache } = problem;
         let (device_kind, device, version) = (device.kind, device.name.clone(), env!("CARGO_PKG_VERSION").into());
         let tuned_for = TunedFor { matrix, fingerprint, device_kind, device, version };
-        let (schema_version, precision) = (if stored.is_some() { 2 } else { 1 }, scalar.into());
-        Self { schema_version, graph, precision, stored, values, transpose, deterministic, cache, tuned_for }
+        let several = (!vectors.is_one()).then_some(vectors);
+        Self {
+            schema_version: if stored.is_some() || several.is_some() { 2 } else { 1 },
+            graph,
+            precision: scalar.into(),
+            stored,
+            values,
+            vectors: several.map(Vectors::count),
+            order: several.map(Vectors::order),
+            transpose,
+            deterministic,
+            cache,
+            tuned_for,
+        }
+    }
+
+    pub fn vectors(&self) -> Vectors {
+        named_vectors(self.vectors, self.order)
     }
 
     /// Reads a plan's file, or the plan within a report, which is all that a batch writes.
@@ -80,8 +121,8 @@ impl Plan {
         json::decode(if document["best"].is_object() { &document["plan"] } else { &document }, SCHEMA_VERSION)
     }
 
-    /// Says so if the plan was tuned for another matrix, stored type or device.
-    pub fn mismatch<T: Scalar>(&self, matrix: &Matrix<T>, device: Option<&Device>) -> Option<String> {
+    /// Says so if the plan was tuned for another matrix, stored type, number or order of vectors, or device.
+    pub fn mismatch<T: Scalar>(&self, matrix: &Matrix<T>, vectors: Vectors, device: Option<&Device>) -> Option<String> {
         let tuned = &self.tuned_for;
         let mut others = Vec::new();
         // The fingerprint is of the rounded values, so it tells nothing across stored types.
@@ -90,6 +131,9 @@ impl Plan {
                 .push(self.stored.map_or("values that are not rounded".into(), |it| format!("values stored as {it}")));
         } else if self.values.fingerprint(matrix) != tuned.fingerprint {
             others.push(format!("another matrix ({:?}, {})", tuned.matrix, self.precision));
+        }
+        if self.vectors() != vectors {
+            others.push(self.vectors().to_string());
         }
         if device.is_some_and(|device| device.name != tuned.device) {
             others.push(format!("another device ({:?})", tuned.device));
@@ -118,7 +162,21 @@ mod tests {
         let plan = Plan::parse(include_str!("../../tests/formats/plan-2.json")).unwrap();
         assert_eq!((plan.precision, plan.stored), (Precision::F64, Some(StoredType::F16)));
         let unrounded = Matrix::from_triplets((1, 1), [(0, 0, 1.0)]);
-        assert!(plan.mismatch(&unrounded, None).unwrap().contains("tuned for values stored as f16;"));
+        assert!(plan.mismatch(&unrounded, Vectors::ONE, None).unwrap().contains("tuned for values stored as f16;"));
+    }
+
+    #[test]
+    fn a_plan_for_several_vectors_opens_and_tells_them_from_others() {
+        let text = include_str!("../../tests/formats/plan-2-vectors.json");
+        let (plan, matrix) = (Plan::parse(text).unwrap(), Matrix::from_triplets((1, 1), [(0, 0, 1.0)]));
+        assert_eq!(plan.vectors(), Vectors::new(5, Order::Column));
+        let names_them =
+            |order| plan.mismatch(&matrix, Vectors::new(5, order), None).unwrap().contains("5 column-major");
+        assert!(names_them(Order::Row) && !names_them(Order::Column));
+        for count in ["0", "1025"] {
+            let error = Plan::parse(&text.replace(r#""vectors": 5"#, &format!(r#""vectors": {count}"#))).unwrap_err();
+            assert_eq!(error.to_string(), format!("vectors: {count} is outside 1..=1024"));
+        }
     }
 
     #[test]
@@ -133,9 +191,9 @@ mod tests {
             [(0, 1.0), (0, 2.0), (1, 1.0)].map(|(col, value)| Matrix::from_triplets((2, 2), [(0, col, value)]));
         let mut plan: Plan = json::parse(FIRST_FORMAT, SCHEMA_VERSION).unwrap();
         plan.tuned_for.fingerprint = plan.values.fingerprint(&tuned);
-        assert_eq!(plan.mismatch(&revalued, None), None);
-        assert!(plan.mismatch(&moved, None).unwrap().contains("another matrix"));
-        assert!(plan.mismatch(&tuned, Some(&Device::default())).unwrap().contains("another device"));
+        assert_eq!(plan.mismatch(&revalued, Vectors::ONE, None), None);
+        assert!(plan.mismatch(&moved, Vectors::ONE, None).unwrap().contains("another matrix"));
+        assert!(plan.mismatch(&tuned, Vectors::ONE, Some(&Device::default())).unwrap().contains("another device"));
     }
 
     #[test]

@@ -108,7 +108,7 @@ impl PlanOrGraph {
             Self::Graph(graph) => return build(graph),
             Self::Plan(plan) => plan,
         };
-        if let Some(mismatch) = plan.mismatch(target.matrix, device) {
+        if let Some(mismatch) = plan.mismatch(target.matrix, target.vectors, device) {
             note(mismatch);
         }
         if device.is_none() && plan.tuned_for.device_kind == DeviceKind::Cpu {

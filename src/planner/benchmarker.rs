@@ -11,7 +11,7 @@ use super::shortlist::{Admission, Listed, Shortlist};
 use super::watched::Watched;
 use crate::backend::{Candidate, Compiled, DeviceError, Executable, Product, Testbed};
 use crate::graph::Graph;
-use crate::matrix::{Matrix, Scalar};
+use crate::matrix::{Matrix, Scalar, Vectors};
 use crate::measure::{Failure, Harness, Measurement};
 use crate::report::{Baseline, SkippedBaseline, Status};
 
@@ -51,6 +51,8 @@ pub struct Benchmarker<'a, T> {
     loaded_baselines: Shortlist<LoadedBaseline<'a>>,
     pub baselines: Vec<Baseline>,
     pub skipped: Vec<SkippedBaseline>,
+    /// With several vectors, the slower baselines would take much of the budget if they were timed in full.
+    lets_baselines_go: bool,
     /// Baselines load libraries and convert the matrix, so they get longer than a candidate.
     baseline_limit: Duration,
     hang_limit: Duration,
@@ -64,12 +66,13 @@ impl<'a, T: Scalar> Benchmarker<'a, T> {
         testbed: &'a dyn Testbed<T>,
         harness: Harness<'a, T>,
         matrix: &Matrix<T>,
+        vectors: Vectors,
         spare_layouts: usize,
         monitor: Monitor<'a>,
         injections: &'a [Injection],
     ) -> Self {
         let admission = if testbed.drifts() { Admission::DRIFTING } else { Admission::STEADY }.at_most(spare_layouts);
-        let size = (matrix.nnz() + matrix.rows() + matrix.cols()) as u64;
+        let size = (matrix.nnz() + (matrix.rows() + matrix.cols()) * vectors.count()) as u64;
         Self {
             testbed,
             harness,
@@ -78,6 +81,7 @@ impl<'a, T: Scalar> Benchmarker<'a, T> {
             loaded_baselines: Shortlist::new(admission),
             baselines: Vec::new(),
             skipped: Vec::new(),
+            lets_baselines_go: !vectors.is_one(),
             baseline_limit: 30 * HANG + Duration::from_micros(size),
             hang_limit: HANG + Duration::from_nanos(20 * size),
             check_time: None,
@@ -102,8 +106,9 @@ impl<'a, T: Scalar> Benchmarker<'a, T> {
 
     fn try_baseline(&mut self, name: &str) -> Result<(), Failure> {
         let mut baseline = LoadedBaseline { name: name.into(), product: self.testbed.baseline(name)? };
+        let best_us = self.loaded_baselines.times_us().next().filter(|_| self.lets_baselines_go);
         let (mut watched, start) = (self.watcher.baseline(&mut baseline, self.baseline_limit), Instant::now());
-        let Measurement { time_us, spread, .. } = self.harness.measure_briefly(&mut watched, None)?;
+        let Measurement { time_us, spread, .. } = self.harness.measure_briefly(&mut watched, best_us)?;
         let (took, check_time) = (start.elapsed(), (start.elapsed().saturating_sub(watched.own_time)) / 2);
         self.check_time = Some(self.check_time.map_or(check_time, |least| least.min(check_time)));
         self.hang_limit = self.hang_limit.max(HANG + 30 * took);

@@ -18,9 +18,12 @@ pub fn entry(
     fingerprint: &str,
 ) -> Entry {
     // A transpose has a fingerprint of its own.
-    let Problem { scalar, stored, values, vectors: _, cache: cache_mode, deterministic, transpose: _ } = problem;
+    let Problem { scalar, stored, values, vectors, cache: cache_mode, deterministic, transpose: _ } = problem;
     let device = Device { free_bytes: 0, ..device.clone() };
     let setting = (env!("CARGO_PKG_VERSION"), device, (scalar, values, cache_mode, deterministic), &strategies.text);
+    if !vectors.is_one() {
+        return Entry::new(cache, &(setting, stored, vectors.count(), vectors.order()), fingerprint);
+    }
     match stored {
         None => Entry::new(cache, &setting, fingerprint),
         Some(stored) => Entry::new(cache, &(setting, stored), fingerprint),
@@ -39,7 +42,9 @@ pub fn any_winner(cache: &Cache, problem: Problem, device: &Device, fingerprint:
 /// The start of [`Winner::options`].
 fn first_options(problem: Problem) -> String {
     let stored = problem.stored.map(|stored| format!(" stored as {stored}")).unwrap_or_default();
-    format!("{}{stored} {} {:?} ", Precision::from(problem.scalar), problem.values, problem.cache).to_lowercase()
+    let vectors = if problem.vectors.is_one() { String::new() } else { format!(" {}", problem.vectors) };
+    format!("{}{stored}{vectors} {} {:?} ", Precision::from(problem.scalar), problem.values, problem.cache)
+        .to_lowercase()
 }
 
 /// Keeps a search's result for the next run. `earlier` is the winner that the entry had.

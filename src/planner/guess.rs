@@ -26,7 +26,9 @@ pub fn variables<T: Scalar>(matrix: &Matrix<T>, problem: Problem, device: &Devic
         stored_bytes: matrix.stored().map(|stored| stored.bytes(T::KIND)),
         exploit_values: problem.values == Values::File,
         deterministic: problem.deterministic,
+        ..Variables::default()
     }
+    .with_vectors(problem.vectors)
 }
 
 /// The strategy file that a device searches unless told otherwise.

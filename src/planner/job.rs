@@ -14,7 +14,7 @@ use super::evaluator::{DeviceEvaluator, Pending};
 use super::events::{Event, Monitor};
 use super::inject::is_noisy;
 use super::memory::Memory;
-use super::pruning::Roofline;
+use super::pruning::{self, Roofline};
 use super::reporting::Findings;
 use super::task::{self, Search};
 use super::trial_log::TrialLog;
@@ -64,7 +64,7 @@ impl Job<'_> {
         let ending = match &planner.task {
             Task::Graphs(graphs) => task::time_graphs(graphs, &self.checkpoint, &mut evaluator)?,
             Task::Plan(plan) => {
-                if let Some(mismatch) = plan.mismatch(&matrix, Some(device)) {
+                if let Some(mismatch) = plan.mismatch(&matrix, problem.vectors, Some(device)) {
                     monitor.note(mismatch);
                 }
                 task::time_plan(&plan.graph, &self.checkpoint, &mut evaluator)?
@@ -126,13 +126,15 @@ impl Job<'_> {
     ) -> Result<DeviceEvaluator<'e, T>, PlannerError> {
         let Self { planner, machine, problem, monitor, .. } = *self;
         let device = machine.device();
-        let memory = Memory::new(matrix, device, crate::host::free_bytes().saturating_sub(Harness::bytes(matrix)));
+        let host_bytes = crate::host::free_bytes().saturating_sub(Harness::bytes(matrix));
+        let memory = Memory::new(matrix, problem.vectors, device, host_bytes);
         // On a CPU, work in the background would spoil the times.
         let pools = if device.kind == DeviceKind::Cuda || planner.overlap { Pools::new(scope) } else { None };
         let injections = &planner.injections;
         let builder = Builder::new(matrix, self.compiler.clone(), pools, memory, problem, injections);
-        let harness = Harness::new(testbed, matrix, problem.cache, planner.seed)?;
-        let mut benchmarker = Benchmarker::new(testbed, harness, matrix, memory.spare_layouts(), monitor, injections);
+        let harness = Harness::new(testbed, matrix, problem.vectors, problem.cache, planner.seed)?;
+        let mut benchmarker =
+            Benchmarker::new(testbed, harness, matrix, problem.vectors, memory.spare_layouts(), monitor, injections);
 
         let lost = &self.checkpoint.lost_baselines;
         benchmarker.skipped.clone_from(lost);
@@ -143,7 +145,7 @@ impl Job<'_> {
             monitor,
             log: TrialLog::new(monitor, clock),
             benchmarker,
-            roofline: Roofline::new(testbed, device),
+            roofline: Roofline::new(testbed, device, pruning::vector_bytes(matrix, problem.vectors)),
             builder,
             budget: Budget::new(clock, limit),
             require_all: !matches!(planner.task, Task::Search { .. }),

@@ -1,8 +1,9 @@
-//! Shares out the host's memory, to keep a job within six times the matrix's CSR bytes and a gigabyte.
+//! Shares out the host's memory, to keep a job within six times the matrix's CSR bytes and a gigabyte, beside
+//! the X and Y of a CPU.
 
 use crate::backend::{Device, DeviceKind};
 use crate::graph::{Block, Graph, Scatter};
-use crate::matrix::{Matrix, Scalar};
+use crate::matrix::{Matrix, Scalar, Vectors};
 use crate::measure::Harness;
 
 /// The part of the gigabyte that the CUDA libraries and the compilers leave.
@@ -22,12 +23,17 @@ pub struct Memory {
 }
 
 impl Memory {
-    pub fn new<T: Scalar>(matrix: &Matrix<T>, device: &Device, host_bytes: usize) -> Self {
+    /// `host_bytes` are free on the host, and X and Y have yet to take their share of the device.
+    pub fn new<T: Scalar>(matrix: &Matrix<T>, vectors: Vectors, device: &Device, host_bytes: usize) -> Self {
         let (rows, entries, scalar) = (matrix.rows(), matrix.nnz(), size_of::<T>());
         let csr = entries * (scalar + 4) + rows * 4;
         let wanted = (5 * csr + SPARE).saturating_sub(Harness::bytes(matrix) + rows * 4);
-        let allowance = wanted.min(host_bytes);
-        let available = if device.kind == DeviceKind::Cpu { host_bytes } else { host_bytes.min(device.free_bytes) };
+        let vector_bytes = (rows + matrix.cols()) * vectors.count() * scalar;
+        let (host_bytes, device_bytes) = match device.kind {
+            DeviceKind::Cpu => (host_bytes.saturating_sub(vector_bytes), usize::MAX),
+            DeviceKind::Cuda => (host_bytes, device.free_bytes.saturating_sub(vector_bytes)),
+        };
+        let (allowance, available) = (wanted.min(host_bytes), host_bytes.min(device_bytes));
         Self { wanted, allowance, per_pack: csr + csr / 8 + 32 * rows + 1, entries, available }
     }
 
@@ -63,8 +69,7 @@ impl Memory {
 #[test]
 fn a_host_that_is_short_of_memory_packs_one_layout_at_a_time() {
     let matrix = Matrix::from_triplets((1000, 1000), (0..1000).map(|row| (row, row, 1.0)));
-    let device = Device::default();
-    let (ample, short) = (Memory::new(&matrix, &device, 1 << 40), Memory::new(&matrix, &device, 80_000));
+    let [ample, short] = [1 << 40, 96_000].map(|bytes| Memory::new(&matrix, Vectors::ONE, &Device::default(), bytes));
     let [plain, by_column] = ["", "> block-rows(9) > col-order(9) > thread-nnz(1)"]
         .map(|nodes| short.packing_bytes(Some(&format!("input > compress {nodes}").parse().unwrap())));
     assert!(ample.allows(64 * plain) && !ample.allows(SPARE + 2 * plain));
@@ -72,4 +77,12 @@ fn a_host_that_is_short_of_memory_packs_one_layout_at_a_time() {
     assert_eq!((short.spare_layouts(), short.largest_layout(true)), (0, 80_000));
     assert!(short.would_allow_layout(2 * short.largest_layout(false)));
     assert!(!ample.would_allow_layout(2 * ample.largest_layout(false)));
+}
+
+#[test]
+fn x_and_y_leave_less_of_a_gpu_to_the_layout() {
+    let matrix = Matrix::from_triplets((1000, 1000), (0..1000).map(|row| (row, row, 1.0)));
+    let gpu = Device { kind: DeviceKind::Cuda, free_bytes: 2_000_000, ..Device::default() };
+    let vectors = Vectors::new(100, crate::matrix::Order::Row);
+    assert_eq!(Memory::new(&matrix, vectors, &gpu, 1 << 40).largest_layout(true), 400_000);
 }

@@ -11,7 +11,7 @@ use super::task::Ending;
 use crate::backend::{CacheMode, Testbed};
 use crate::matrix::{Matrix, Rounding, Scalar};
 use crate::measure::Disturbance;
-use crate::plan::Plan;
+use crate::plan::{Plan, Problem};
 use crate::report::{Anatomy, Best, MatrixInfo, Report, Status, Trial};
 use crate::search::Variables;
 
@@ -45,7 +45,7 @@ impl Findings {
         if planner.with_anatomy {
             anatomy = Anatomy::new(&winner.graph, winner.executable.outline(), matrix.pattern());
         }
-        let best = best(matrix, winner, problem.cache, &mut evaluator.roofline);
+        let best = best(matrix, winner, problem, &mut evaluator.roofline);
         let (benchmarker, candidates) = (&evaluator.benchmarker, evaluator.log.trials().collect_vec());
         let mut warnings = Vec::from_iter(self.disturbance.map(|disturbance| disturbance.warning));
         warnings.extend(benchmarker.harness.unchecked_rows());
@@ -65,6 +65,8 @@ impl Findings {
             stored: plan.stored,
             rounding: self.rounding,
             values: plan.values,
+            vectors: plan.vectors,
+            order: plan.order,
             transpose: plan.transpose,
             cache: plan.cache,
             deterministic: plan.deterministic,
@@ -91,12 +93,13 @@ impl Findings {
     }
 }
 
-fn best<T: Scalar>(matrix: &Matrix<T>, winner: &Winner<T>, cache: CacheMode, roofline: &mut Roofline<T>) -> Best {
+fn best<T: Scalar>(matrix: &Matrix<T>, winner: &Winner<T>, problem: Problem, roofline: &mut Roofline<T>) -> Best {
     let (measured, outline) = (winner.measured, winner.executable.outline());
     let time_us = measured.time_us.max(INSTANT_US);
-    let bytes = winner.layout_bytes + (matrix.rows() + matrix.cols()) * size_of::<T>();
-    let flops = matrix.nnz() as f64 * if T::KIND.is_complex() { 8.0 } else { 2.0 };
-    let bandwidth = roofline.bytes_per_us(if cache == CacheMode::Cold { usize::MAX } else { bytes });
+    let vectors = problem.vectors.count();
+    let bytes = winner.layout_bytes + (matrix.rows() + matrix.cols()) * vectors * size_of::<T>();
+    let flops = (matrix.nnz() * vectors) as f64 * if T::KIND.is_complex() { 8.0 } else { 2.0 };
+    let bandwidth = roofline.bytes_per_us(if problem.cache == CacheMode::Cold { usize::MAX } else { bytes });
     Best {
         graph: winner.graph.clone(),
         description: winner.graph.describe(),

@@ -9,8 +9,8 @@ use serde_json::Value;
 use super::{Baseline, SCHEMA_VERSION, Stamp};
 use crate::backend::{CacheMode, DeviceKind};
 use crate::json::{self, JsonError};
-use crate::matrix::{Precision, StoredType};
-use crate::plan::Values;
+use crate::matrix::{Order, Precision, StoredType};
+use crate::plan::{Values, named_vectors};
 
 /// A matrix's figures, or why it has none.
 pub type Outcome = Result<Digest, String>;
@@ -26,6 +26,8 @@ pub struct Digest {
     pub values: Values,
     pub cache: CacheMode,
     pub transpose: bool,
+    pub vectors: Option<usize>,
+    pub order: Option<Order>,
     pub best: Best,
     pub baselines: Vec<Baseline>,
     pub cached: bool,
@@ -75,6 +77,10 @@ pub struct Setting {
     pub values: Values,
     pub cache: CacheMode,
     pub transpose: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub vectors: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub order: Option<Order>,
 }
 
 impl Digest {
@@ -95,8 +101,8 @@ impl Digest {
     }
 
     pub fn setting(&self) -> Setting {
-        let Self { precision, stored, values, cache, transpose, .. } = *self;
-        Setting { device_kind: self.device.kind, precision, stored, values, cache, transpose }
+        let Self { precision, stored, values, cache, transpose, vectors, order, .. } = *self;
+        Setting { device_kind: self.device.kind, precision, stored, values, cache, transpose, vectors, order }
     }
 
     pub fn fastest_baseline(&self) -> Option<&Baseline> {
@@ -133,6 +139,10 @@ impl Display for Setting {
         let cache = if self.cache == CacheMode::Hot { "hot" } else { "cold" };
         let transposed = if self.transpose { ", transposed" } else { "" };
         let stored = self.stored.map(|stored| format!(" stored as {stored}")).unwrap_or_default();
-        write!(f, "{kind}, {}, {values} values{stored}, {cache} caches{transposed}", self.precision)
+        write!(f, "{kind}, {}, {values} values{stored}, {cache} caches{transposed}", self.precision)?;
+        if self.vectors.is_some() {
+            write!(f, ", {}", named_vectors(self.vectors, self.order))?;
+        }
+        Ok(())
     }
 }

@@ -39,7 +39,7 @@ pub use {
 
 use crate::backend::{CacheMode, Device};
 use crate::graph::Graph;
-use crate::matrix::{Precision, Rounding, StoredType};
+use crate::matrix::{Order, Precision, Rounding, StoredType};
 use crate::plan::{Plan, Values};
 use crate::search::{Recipe, Variables};
 
@@ -50,7 +50,7 @@ pub const SCHEMA_VERSION: u32 = crate::plan::SCHEMA_VERSION;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[schemars(title = "spmv-tune report")]
 pub struct Report {
-    /// The version of this format: 2 if it has `stored`, and otherwise 1.
+    /// The version of this format: 2 if it has `stored` or `vectors`, and otherwise 1.
     pub schema_version: u32,
     /// The version of spmv-tune.
     pub version: String,
@@ -64,6 +64,12 @@ pub struct Report {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rounding: Option<Rounding>,
     pub values: Values,
+    /// How many vectors a product took, if more than one. Every time and rate is for all of them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub vectors: Option<usize>,
+    /// How those lay in memory.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub order: Option<Order>,
     pub transpose: bool,
     pub cache: CacheMode,
     /// Whether only graphs that give the same bits on every run could win.

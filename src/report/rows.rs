@@ -45,6 +45,8 @@ const LATER_COLUMNS: &[Column] = &[
     ("nvrtc", |it| json!(it.device.nvrtc)),
     ("cusparse", |it| json!(it.device.cusparse)),
     ("stored", |it| json!(it.stored)),
+    ("vectors", |it| json!(it.vectors.unwrap_or(1))),
+    ("order", |it| json!(it.order)),
 ];
 
 /// The columns that every collection has.

@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::{Report, Status, Trial, microseconds, plain};
 use crate::backend::{CacheMode, DeviceKind};
-use crate::plan::Values;
+use crate::plan::{Values, named_vectors};
 
 const RUNNERS_UP: usize = 3;
 
@@ -45,6 +45,9 @@ impl Summary<'_> {
         line(f, "Matrix", format_args!("{name}: {rows} × {cols}, {nnz} entries, {precision}{options}"))?;
         if let Some((stored, rounding)) = self.0.stored.zip(self.0.rounding) {
             line(f, "Values", format_args!("stored as {stored}: {rounding}"))?;
+        }
+        if self.0.vectors.is_some() {
+            line(f, "Product", format_args!("with {}", named_vectors(self.0.vectors, self.0.order)))?;
         }
         let detail = match (device.kind, &device.cusparse) {
             (DeviceKind::Cpu, _) => format!("CPU, threads: {}", device.multiprocessors),

@@ -6,7 +6,7 @@ use minijinja::Value;
 use serde::{Deserialize, Serialize};
 
 use super::strategy::Scope;
-use crate::matrix::{AnyMatrix, Features};
+use crate::matrix::{AnyMatrix, Features, Order, Vectors};
 
 /// Every number and truth value here is a variable, under its field's name.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
@@ -20,6 +20,12 @@ pub struct Variables {
     /// The size of one value in the stored type, if there is one. If not, the variable equals `scalar_bytes`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stored_bytes: Option<usize>,
+    /// How many vectors a product takes, if more than one. If not, the variable is 1.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub vectors: Option<usize>,
+    /// Whether those are row-major. For one vector, the variable is true.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub row_major: Option<bool>,
     /// Whether a graph may lean on the matrix's values. If not, graphs with a value codec are left out.
     pub exploit_values: bool,
     /// Whether only graphs that give the same bits on every run may win.
@@ -62,7 +68,13 @@ impl Variables {
     pub fn new(matrix: &AnyMatrix, limits: Limits, exploit_values: bool) -> Self {
         let (features, scalar_bytes) = (matrix.features(), matrix.kind().bytes());
         let stored_bytes = matrix.stored().map(|stored| stored.bytes(matrix.kind()));
-        Self { features, limits, scalar_bytes, stored_bytes, exploit_values, deterministic: false }
+        Self { features, limits, scalar_bytes, stored_bytes, exploit_values, ..Self::default() }
+    }
+
+    pub fn with_vectors(self, vectors: Vectors) -> Self {
+        let several = (!vectors.is_one()).then_some(vectors);
+        let row_major = several.map(|vectors| vectors.order() == Order::Row);
+        Self { vectors: several.map(Vectors::count), row_major, ..self }
     }
 
     pub fn names() -> &'static [String] {
@@ -79,6 +91,8 @@ impl Variables {
         };
         let mut scope: Scope = fields.into_iter().filter_map(|(name, field)| Some((name, scalar(field)?))).collect();
         scope.entry("stored_bytes".into()).or_insert(Value::from(self.scalar_bytes));
+        scope.entry("vectors".into()).or_insert(Value::from(1));
+        scope.entry("row_major".into()).or_insert(Value::from(true));
         scope
     }
 }

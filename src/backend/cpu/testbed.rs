@@ -88,6 +88,16 @@ impl<T: Scalar> Testbed<T> for CpuTestbed<'_, T> {
         Ok(())
     }
 
+    fn set_multiples(&self, multiples: &backend::Multiples, x: &[T]) -> Result<(), DeviceError> {
+        multiples.expand(x, &mut self.x.borrow_mut());
+        Ok(())
+    }
+
+    fn read_farthest(&self, multiples: &backend::Multiples, want: &[T], y: &mut [T]) -> Result<(), DeviceError> {
+        multiples.farthest(&self.y.borrow(), want, y);
+        Ok(())
+    }
+
     fn load(&self, compiled: &Compiled) -> Result<Box<dyn Candidate<T> + '_>, DeviceError> {
         Ok(self.timed(Executable::new(&self.cores, &self.device, compiled)?))
     }

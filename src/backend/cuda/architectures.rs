@@ -59,7 +59,7 @@ mod tests {
             emit(&halves.layout.outline, &halves.graph.schedule).source,
             emit_update(&origins(None), ScalarKind::C32, true).source,
             emit_update(&origins(Some(StoredType::F16)), ScalarKind::C64, true).source,
-            tools::source(8, true),
+            tools::source(crate::matrix::ScalarKind::F64, true),
         ]
     }
 

@@ -1,5 +1,7 @@
 //! The variants of cuSPARSE that a winner must beat.
 
+use cudarc::cusparse::sys::cusparseSpMMAlg_t as SpmmAlgorithm;
+
 use super::cusparse::{FIRST_WITH_SPMV_OP, FIRST_WITH_SYMMETRIC_SPMV};
 use super::libraries::Version;
 use crate::matrix::{ScalarKind, Symmetry};
@@ -38,6 +40,28 @@ pub(super) const MIXED_BASELINES: [(&str, Variant); 3] = [
     ("cusparse-csr-alg1-mixed", Variant::Csr1),
     ("cusparse-csr-alg1-preprocessed-mixed", Variant::Csr1Preprocessed),
     ("cusparse-csr-alg2-mixed", Variant::Csr2),
+];
+
+#[derive(Clone, Copy)]
+pub(super) enum SpmmVariant {
+    Csr(SpmmAlgorithm),
+    Coo(SpmmAlgorithm),
+    Bsr,
+    /// The fastest of the baselines for one vector, once for each.
+    BySpmv,
+}
+
+/// For several vectors. The likely winners come first, so that the others can be let go early.
+pub(super) const SPMM_BASELINES: [(&str, SpmmVariant); 9] = [
+    ("cusparse-spmm-csr-alg3", SpmmVariant::Csr(SpmmAlgorithm::CUSPARSE_SPMM_CSR_ALG3)),
+    ("cusparse-spmm-csr-alg2", SpmmVariant::Csr(SpmmAlgorithm::CUSPARSE_SPMM_CSR_ALG2)),
+    ("cusparse-spmm-csr-alg1", SpmmVariant::Csr(SpmmAlgorithm::CUSPARSE_SPMM_CSR_ALG1)),
+    ("cusparse-spmm-by-spmv", SpmmVariant::BySpmv),
+    ("cusparse-spmm-bsr", SpmmVariant::Bsr),
+    ("cusparse-spmm-coo-alg4", SpmmVariant::Coo(SpmmAlgorithm::CUSPARSE_SPMM_COO_ALG4)),
+    ("cusparse-spmm-coo-alg3", SpmmVariant::Coo(SpmmAlgorithm::CUSPARSE_SPMM_COO_ALG3)),
+    ("cusparse-spmm-coo-alg2", SpmmVariant::Coo(SpmmAlgorithm::CUSPARSE_SPMM_COO_ALG2)),
+    ("cusparse-spmm-coo-alg1", SpmmVariant::Coo(SpmmAlgorithm::CUSPARSE_SPMM_COO_ALG1)),
 ];
 
 /// Says what a newer cuSPARSE than `installed` would add for a matrix, if anything.

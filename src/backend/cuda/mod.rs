@@ -4,6 +4,7 @@ mod api;
 mod architectures;
 mod baselines;
 mod cusparse;
+mod dense;
 mod driver;
 mod executable;
 mod formats;
@@ -12,6 +13,7 @@ mod memory;
 mod module;
 mod nvrtc;
 mod program;
+mod repeated;
 mod stream;
 mod testbed;
 #[cfg(test)]

@@ -2,13 +2,14 @@
 
 use super::*;
 use crate::codegen::Launch;
+use crate::matrix::ScalarKind;
 use crate::testing;
 
 #[test]
 fn nvrtc_compiles_the_tools_for_every_index_and_value_type() {
     let Some(nvrtc) = testing::nvrtc(90) else { return };
-    for (value_bytes, wide) in [(4, false), (8, true), (16, false)] {
-        assert!(nvrtc.compile(&tools::source(value_bytes, wide)).unwrap().starts_with(b"\x7fELF"));
+    for (scalar, wide) in ScalarKind::ALL.into_iter().zip([false, true, false, false]) {
+        assert!(nvrtc.compile(&tools::source(scalar, wide)).unwrap().starts_with(b"\x7fELF"));
     }
 }
 

@@ -1,6 +1,6 @@
 //! A candidate or a baseline on a GPU's testbed. They differ only in how one product is enqueued.
 
-use super::cusparse::Spmv;
+use super::cusparse::{Spmm, Spmv};
 use super::timer::Timer;
 use super::{Executable, GpuTestbed};
 use crate::backend::{self, CacheMode, Candidate, DeviceError, Product};
@@ -39,6 +39,17 @@ impl<'a, T, W> Timed<'a, T, W> {
 
 pub(super) trait Work<T> {
     fn enqueue_on(&self, testbed: &GpuTestbed<T>) -> Result<(), DeviceError>;
+
+    /// The same, with any untimed steps that it takes to use the testbed's own x and y.
+    fn enqueue_for_check(&self, testbed: &GpuTestbed<T>) -> Result<(), DeviceError> {
+        self.enqueue_on(testbed)
+    }
+}
+
+impl<T: Scalar> Work<T> for Spmm<'_, T> {
+    fn enqueue_on(&self, _: &GpuTestbed<T>) -> Result<(), DeviceError> {
+        self.enqueue()
+    }
 }
 
 impl<T: Scalar> Work<T> for Spmv<'_, T> {
@@ -49,7 +60,7 @@ impl<T: Scalar> Work<T> for Spmv<'_, T> {
 
 impl<T: Scalar> Work<T> for Executable<T> {
     fn enqueue_on(&self, testbed: &GpuTestbed<T>) -> Result<(), DeviceError> {
-        let (stream, x, y) = (testbed.stream().raw().cast(), testbed.x.address(), testbed.y.address());
+        let (stream, x, y) = (testbed.stream().raw().cast(), testbed.x.buffer.address(), testbed.y.buffer.address());
         // SAFETY: it was loaded for this matrix, whose vectors these are, and all runs on one stream.
         unsafe { self.enqueue(stream, testbed.vectors, T::one(), x, T::zero(), y) }
     }
@@ -57,7 +68,7 @@ impl<T: Scalar> Work<T> for Executable<T> {
 
 impl<T: Scalar, W: Work<T>> Product for Timed<'_, T, W> {
     fn apply(&mut self) -> Result<(), DeviceError> {
-        self.copies[0].work.enqueue_on(self.testbed)
+        self.copies[0].work.enqueue_for_check(self.testbed)
     }
 
     fn time(&mut self, products: usize, samples: usize, cache: CacheMode) -> Result<Vec<f64>, DeviceError> {

@@ -1,8 +1,12 @@
-// What measuring needs on the device: probes of the device itself, and CSR's conversion to cuSPARSE's other formats.
-// INDEX is cuSPARSE's index type, and VALUE any type of a matrix value's size.
+// What measuring needs on the device: probes of the device itself, CSR's conversion to cuSPARSE's other formats, and the
+// check of several vectors. INDEX is cuSPARSE's index type, and a number has PARTS of the type REAL.
 // Every kernel strides over its work, and every argument is 64 bits wide.
 
 using Size = unsigned long long;
+
+struct Value {
+  REAL parts[PARTS];
+};
 
 #define FOR_EACH(i, count) \
   for (Size i = blockIdx.x * Size(blockDim.x) + threadIdx.x; i < (count); i += gridDim.x * Size(blockDim.x))
@@ -56,8 +60,8 @@ extern "C" __global__ void to_coo(const INDEX* offsets, Size rows, INDEX* coo_ro
 }
 
 // A slice holds its rows' first entries, then their second ones, and so on. The padding is already in place.
-extern "C" __global__ void to_sliced_ell(const INDEX* offsets, const INDEX* columns, const VALUE* values, Size rows,
-                                         Size height, const INDEX* starts, INDEX* ell_columns, VALUE* ell_values) {
+extern "C" __global__ void to_sliced_ell(const INDEX* offsets, const INDEX* columns, const Value* values, Size rows,
+                                         Size height, const INDEX* starts, INDEX* ell_columns, Value* ell_values) {
   FOR_EACH(entry, Size(offsets[rows])) {
     const Size row = last_at_most(offsets, 0, rows, entry);
     const Size slot = starts[row / height] + (entry - offsets[row]) * height + row % height;
@@ -67,8 +71,8 @@ extern "C" __global__ void to_sliced_ell(const INDEX* offsets, const INDEX* colu
 }
 
 // Blocks are stored row by row, and start as zeros.
-extern "C" __global__ void to_bsr(const INDEX* offsets, const INDEX* columns, const VALUE* values, Size rows, Size side,
-                                  const INDEX* starts, const INDEX* block_columns, VALUE* block_values) {
+extern "C" __global__ void to_bsr(const INDEX* offsets, const INDEX* columns, const Value* values, Size rows, Size side,
+                                  const INDEX* starts, const INDEX* block_columns, Value* block_values) {
   FOR_EACH(entry, Size(offsets[rows])) {
     const Size row = last_at_most(offsets, 0, rows, entry), column = columns[entry];
     const Size block = last_at_most(block_columns, starts[row / side], starts[row / side + 1], column / side);
@@ -77,12 +81,56 @@ extern "C" __global__ void to_bsr(const INDEX* offsets, const INDEX* columns, co
 }
 
 // A row's columns rise, so its part of the triangle is its start.
-extern "C" __global__ void to_lower_triangle(const INDEX* offsets, const INDEX* columns, const VALUE* values, Size rows,
-                                             Size, const INDEX* starts, INDEX* lower_columns, VALUE* lower_values) {
+extern "C" __global__ void to_lower_triangle(const INDEX* offsets, const INDEX* columns, const Value* values, Size rows,
+                                             Size, const INDEX* starts, INDEX* lower_columns, Value* lower_values) {
   FOR_EACH(entry, Size(offsets[rows])) {
     const Size row = last_at_most(offsets, 0, rows, entry), place = starts[row] + (entry - offsets[row]);
     if (Size(columns[entry]) > row) continue;
     lower_columns[place] = columns[entry];
     lower_values[place] = values[entry];
+  }
+}
+
+// The rest works on dense matrices of `count` vectors. Each has a step from row to row, and one from vector to vector.
+
+// As `Multiples::expand`.
+extern "C" __global__ void expand(const Value* x, const float* factors, Size rows, Size count, Value* all, Size row_step,
+                                  Size vector_step) {
+  FOR_EACH(i, rows * count) {
+    const Size row = vector_step == 1 ? i / count : i % rows, vector = vector_step == 1 ? i % count : i / rows;
+    Value number = x[row];
+    for (REAL& part : number.parts) part *= factors[vector];
+    all[row * row_step + vector * vector_step] = number;
+  }
+}
+
+// As `Multiples::farthest`. `y` holds the wanted numbers at first.
+extern "C" __global__ void farthest(Value* y, const float* factors, Size rows, Size count, const Value* all,
+                                    Size row_step, Size vector_step) {
+  FOR_EACH(row, rows) {
+    const Value want = y[row];
+    Value found = want;
+    double largest = -1;
+    for (Size vector = 0; vector < count; ++vector) {
+      Value quotient = all[row * row_step + vector * vector_step];
+      double distance = 0;
+      for (int k = 0; k < PARTS; ++k) {
+        quotient.parts[k] /= factors[vector];
+        distance += fabs(double(quotient.parts[k]) - double(want.parts[k]));
+      }
+      if (distance > largest || distance != distance) {
+        found = quotient;
+        largest = distance;
+      }
+    }
+    y[row] = found;
+  }
+}
+
+extern "C" __global__ void copy_vectors(Size rows, Size count, const Value* from, Size from_row_step,
+                                        Size from_vector_step, Value* to, Size to_row_step, Size to_vector_step) {
+  FOR_EACH(row, rows) {
+    for (Size vector = 0; vector < count; ++vector)
+      to[row * to_row_step + vector * to_vector_step] = from[row * from_row_step + vector * from_vector_step];
   }
 }

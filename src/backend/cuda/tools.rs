@@ -6,6 +6,7 @@ use super::module::{Module, address_of};
 use super::stream::Stream;
 use crate::backend::DeviceError;
 use crate::codegen::Launch;
+use crate::matrix::{Precision, ScalarKind};
 
 const BLOCK: u32 = 256;
 /// Few enough that all blocks are resident together on any GPU, and enough to fill its memory's queues.
@@ -16,15 +17,22 @@ pub(super) struct Tools {
     grid: u32,
 }
 
-pub(super) fn source(value_bytes: usize, wide: bool) -> String {
+pub(super) fn source(scalar: ScalarKind, wide: bool) -> String {
     let index = if wide { "long long" } else { "int" };
-    let words = value_bytes / 4;
-    format!("using INDEX = {index};\nstruct VALUE {{ unsigned words[{words}]; }};\n{}", include_str!("tools.cu"))
+    let real = match Precision::from(scalar) {
+        Precision::F32 => "float",
+        Precision::F64 => "double",
+    };
+    let parts = if scalar.is_complex() { 2 } else { 1 };
+    format!(
+        "using INDEX = {index};\nusing REAL = {real};\nconstexpr int PARTS = {parts};\n{}",
+        include_str!("tools.cu")
+    )
 }
 
 impl Tools {
-    pub fn new(gpu: &Gpu, value_bytes: usize, wide: bool) -> Result<Self, DeviceError> {
-        let module = Module::load(&gpu.context, &gpu.nvrtc.compile(&source(value_bytes, wide))?)?;
+    pub fn new(gpu: &Gpu, scalar: ScalarKind, wide: bool) -> Result<Self, DeviceError> {
+        let module = Module::load(&gpu.context, &gpu.nvrtc.compile(&source(scalar, wide))?)?;
         Ok(Self { module, grid: gpu.device.multiprocessors as u32 * BLOCKS_PER_MULTIPROCESSOR })
     }
 

@@ -100,6 +100,9 @@ fn terms(Tuning { planner, demands, read }: &Tuning, model: &str) -> serde_json:
     if let Some(stored) = demands.stored {
         options["stored"] = serde_json::json!(stored);
     }
+    if !demands.vectors.is_one() {
+        options["vectors"] = serde_json::json!([demands.vectors.count(), demands.vectors.order()]);
+    }
     serde_json::json!([read.options(), options, { "threads": planner.threads }, model])
 }
 

@@ -1,5 +1,6 @@
 //! The cuSPARSE library: finding it, and its handles and descriptors.
 
+mod spmm;
 mod spmv;
 
 use std::ffi::{c_int, c_void};
@@ -9,16 +10,19 @@ use std::sync::Arc;
 
 use cudarc::cusparse::sys::{
     cudaDataType as DataType, cusparseIndexBase_t as Base, cusparseIndexType_t as IndexType,
-    cusparseOperation_t as Operation, cusparseOrder_t as Order, cusparseSpMVAlg_t as Algorithm, libraryPropertyType,
+    cusparseOperation_t as Operation, cusparseOrder_t as Order, cusparseSpMMAlg_t, cusparseSpMVAlg_t as Algorithm,
+    libraryPropertyType,
 };
 
+pub(super) use self::spmm::Spmm;
 pub(super) use self::spmv::{Routine, Spmv};
 use super::driver::Context;
 use super::formats::{DeviceMatrix, Format};
 use super::libraries::{Version, Wanted, functions};
+use super::memory::Buffer;
 use super::stream::Stream;
 use crate::backend::DeviceError;
-use crate::matrix::ScalarKind;
+use crate::matrix::{Scalar, ScalarKind};
 
 /// CUDA 12 and 13 both ship a cuSPARSE 12.
 const WANTED: Wanted = Wanted { title: "cuSPARSE", files: &["libcusparse.so.12"], wheel: "cusparse" };
@@ -28,6 +32,7 @@ const FIRST_WITH_BSR_SPMV: Version = Version(12, 6, Some(3));
 /// Earlier versions have experimental forms of it, which take other arguments under the same names.
 pub(super) const FIRST_WITH_SPMV_OP: Version = Version(12, 8, Some(1));
 pub(super) const FIRST_WITH_SYMMETRIC_SPMV: Version = Version(12, 9, Some(4));
+const NON_TRANSPOSE: Operation = Operation::CUSPARSE_OPERATION_NON_TRANSPOSE;
 
 /// A handle, a descriptor or an address on the device.
 type Raw = *mut c_void;
@@ -38,12 +43,18 @@ functions!(Api {
     cusparseDestroy(Raw);
     cusparseSetStream(Raw, Raw);
     cusparseCreateDnVec(*mut Raw, i64, Raw, DataType);
+    cusparseDnVecSetValues(Raw, Raw);
     cusparseDestroyDnVec(Raw);
+    cusparseCreateDnMat(*mut Raw, i64, i64, i64, Raw, DataType, Order);
+    cusparseDestroyDnMat(Raw);
     cusparseCreateCsr(*mut Raw, i64, i64, i64, Raw, Raw, Raw, IndexType, IndexType, Base, DataType);
     cusparseCreateCoo(*mut Raw, i64, i64, i64, Raw, Raw, Raw, IndexType, Base, DataType);
     cusparseDestroySpMat(Raw);
     cusparseSpMV_bufferSize(Raw, Operation, Raw, Raw, Raw, Raw, Raw, DataType, Algorithm, *mut usize);
     cusparseSpMV(Raw, Operation, Raw, Raw, Raw, Raw, Raw, DataType, Algorithm, Raw);
+    cusparseSpMM_bufferSize(Raw, Operation, Operation, Raw, Raw, Raw, Raw, Raw, DataType, cusparseSpMMAlg_t, *mut usize);
+    cusparseSpMM_preprocess(Raw, Operation, Operation, Raw, Raw, Raw, Raw, Raw, DataType, cusparseSpMMAlg_t, Raw);
+    cusparseSpMM(Raw, Operation, Operation, Raw, Raw, Raw, Raw, Raw, DataType, cusparseSpMMAlg_t, Raw);
 } newer {
     cusparseSpMV_preprocess(Raw, Operation, Raw, Raw, Raw, Raw, Raw, DataType, Algorithm, Raw);
     cusparseCreateSlicedEll(*mut Raw, i64, i64, i64, i64, i64, Raw, Raw, Raw, IndexType, IndexType, Base, DataType);
@@ -219,5 +230,48 @@ impl Handle {
                 }
             }
         }
+    }
+}
+
+/// cuSPARSE reads α and β as CUDA's vector types, which are aligned to their size.
+#[repr(C, align(16))]
+struct Aligned<T>(T);
+
+/// What every routine takes.
+struct Operands<'a, T> {
+    matrix: Object,
+    x: Object,
+    y: Object,
+    /// α and β, which cuSPARSE reads before a call returns.
+    scales: [Aligned<T>; 2],
+    handle: &'a Handle,
+    _arrays: DeviceMatrix,
+}
+
+impl<'a, T: Scalar> Operands<'a, T> {
+    /// `x` and `y` describe vectors or dense matrices.
+    fn new(handle: &'a Handle, arrays: DeviceMatrix, x: Object, y: Object) -> Result<Self, DeviceError> {
+        // SAFETY: the arrays are kept below, and dropped after the descriptor.
+        let matrix = unsafe { handle.describe(&arrays, data_type(arrays.scalar)) }?;
+        Ok(Self { matrix, x, y, scales: [T::one(), T::zero()].map(Aligned), handle, _arrays: arrays })
+    }
+
+    /// The handle, α, A, x, β and y.
+    fn pointers(&self) -> [Raw; 6] {
+        let [alpha, beta] = self.scales.each_ref().map(|number| ptr::from_ref(number).cast_mut().cast());
+        [self.handle.object.raw, alpha, self.matrix.raw, self.x.raw, beta, self.y.raw]
+    }
+
+    fn work_buffer(&self, bytes: usize) -> Result<Buffer, DeviceError> {
+        Buffer::new(&self.handle.object.context, bytes.max(16))
+    }
+}
+
+fn data_type(scalar: ScalarKind) -> DataType {
+    match scalar {
+        ScalarKind::F32 => DataType::CUDA_R_32F,
+        ScalarKind::F64 => DataType::CUDA_R_64F,
+        ScalarKind::C32 => DataType::CUDA_C_32F,
+        ScalarKind::C64 => DataType::CUDA_C_64F,
     }
 }

@@ -1,15 +1,14 @@
-//! One of cuSPARSE's products, set up for one matrix.
+//! One of cuSPARSE's products with one vector, set up for one matrix.
 
 use std::ffi::c_int;
 use std::ptr;
 
-use super::{Algorithm, DataType, Handle, Object, Operation, Raw};
+use super::{Algorithm, Handle, NON_TRANSPOSE, Object, Operands, Raw, data_type};
 use crate::backend::DeviceError;
 use crate::backend::cuda::formats::DeviceMatrix;
 use crate::backend::cuda::memory::Buffer;
-use crate::matrix::{Scalar, ScalarKind};
+use crate::matrix::Scalar;
 
-const NON_TRANSPOSE: Operation = Operation::CUSPARSE_OPERATION_NON_TRANSPOSE;
 // These are from the cusparse.h of 12.9.4, which is newer than cudarc's.
 const SPMAT_STORAGE: c_int = 2;
 const SPMAT_SYMMETRY_TYPE: c_int = 3;
@@ -36,25 +35,10 @@ enum Setup {
     Triangle { descriptor: Object, _work: Buffer },
 }
 
-/// cuSPARSE reads α and β as CUDA's vector types, which are aligned to their size.
-#[repr(C, align(16))]
-struct Aligned<T>(T);
-
 /// One routine on one matrix, with descriptors and a work buffer of its own.
 pub struct Spmv<'a, T> {
     setup: Setup,
     operands: Operands<'a, T>,
-}
-
-/// What every routine takes.
-struct Operands<'a, T> {
-    matrix: Object,
-    x: Object,
-    y: Object,
-    /// α and β, which cuSPARSE reads before a call returns.
-    scales: [Aligned<T>; 2],
-    handle: &'a Handle,
-    _arrays: DeviceMatrix,
 }
 
 /// Calls a function that only newer versions have, with the handle's context current. It must stand in an `unsafe` block.
@@ -73,29 +57,40 @@ macro_rules! newer {
 }
 
 impl<'a, T: Scalar> Spmv<'a, T> {
-    pub fn new(
+    /// # Safety
+    /// x and y are the addresses of vectors for this matrix, which outlive it.
+    pub unsafe fn new(
         handle: &'a Handle,
         arrays: DeviceMatrix,
         routine: Routine,
-        [x, y]: [&'a Buffer; 2],
+        [x, y]: [u64; 2],
     ) -> Result<Self, DeviceError> {
         let (api, kind) = (&handle.library.api, data_type(T::KIND));
-        // SAFETY: a descriptor covers exactly its buffer, which outlives it.
-        let vector = |buffer: &Buffer| unsafe {
-            let len = (buffer.bytes() / size_of::<T>()) as i64;
-            let create = |out| (api.cusparseCreateDnVec)(out, len, buffer.pointer(), kind);
+        let vector = |address: u64, len: usize| unsafe {
+            let create = |out| (api.cusparseCreateDnVec)(out, len as i64, pointer(address), kind);
             Object::new(&handle.object.context, "cusparseCreateDnVec", create, api.cusparseDestroyDnVec)
         };
-        // SAFETY: the arrays are kept below, and dropped after the descriptor.
-        let matrix = unsafe { handle.describe(&arrays, data_type(arrays.scalar)) }?;
-        let scales = [T::one(), T::zero()].map(Aligned);
-        let operands = Operands { matrix, x: vector(x)?, y: vector(y)?, scales, handle, _arrays: arrays };
+        let (x, y) = (vector(x, arrays.cols)?, vector(y, arrays.rows)?);
+        let operands = Operands::new(handle, arrays, x, y)?;
         let setup = match routine {
             Routine::Plain { algorithm, preprocess } => operands.set_up_plain(algorithm, preprocess)?,
             Routine::Op { algorithm } => operands.set_up_op(algorithm)?,
             Routine::Triangle { hermitian } => operands.set_up_triangle(hermitian)?,
         };
         Ok(Self { setup, operands })
+    }
+
+    /// Gives the products from here on another x and y.
+    ///
+    /// # Safety
+    /// As for [`new`](Self::new).
+    pub unsafe fn set_vectors(&self, [x, y]: [u64; 2]) -> Result<(), DeviceError> {
+        let (operands, handle) = (&self.operands, self.operands.handle);
+        for (vector, address) in [(&operands.x, x), (&operands.y, y)] {
+            let set = handle.library.api.cusparseDnVecSetValues;
+            handle.call("cusparseDnVecSetValues", |_| unsafe { set(vector.raw, pointer(address)) })?;
+        }
+        Ok(())
     }
 
     pub fn enqueue(&self) -> Result<(), DeviceError> {
@@ -118,16 +113,6 @@ impl<'a, T: Scalar> Spmv<'a, T> {
 }
 
 impl<T: Scalar> Operands<'_, T> {
-    /// The handle, α, A, x, β and y.
-    fn pointers(&self) -> [Raw; 6] {
-        let [alpha, beta] = self.scales.each_ref().map(|number| ptr::from_ref(number).cast_mut().cast());
-        [self.handle.object.raw, alpha, self.matrix.raw, self.x.raw, beta, self.y.raw]
-    }
-
-    fn work_buffer(&self, bytes: usize) -> Result<Buffer, DeviceError> {
-        Buffer::new(&self.handle.object.context, bytes.max(16))
-    }
-
     fn set_up_plain(&self, algorithm: Algorithm, preprocess: bool) -> Result<Setup, DeviceError> {
         let (handle, kind, mut bytes) = (self.handle, data_type(T::KIND), 0);
         let [raw, alpha, a, x, beta, y] = self.pointers();
@@ -200,11 +185,6 @@ impl<T: Scalar> Operands<'_, T> {
     }
 }
 
-fn data_type(scalar: ScalarKind) -> DataType {
-    match scalar {
-        ScalarKind::F32 => DataType::CUDA_R_32F,
-        ScalarKind::F64 => DataType::CUDA_R_64F,
-        ScalarKind::C32 => DataType::CUDA_C_32F,
-        ScalarKind::C64 => DataType::CUDA_C_64F,
-    }
+fn pointer(address: u64) -> Raw {
+    ptr::without_provenance_mut(address as usize)
 }

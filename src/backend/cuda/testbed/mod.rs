@@ -1,25 +1,23 @@
-//! One matrix on a GPU: its vectors, its candidates and its baselines.
+//! One matrix on a GPU, with its vectors and its candidates.
+
+mod vendor;
 
 use std::cell::{OnceCell, RefCell};
 use std::sync::{Arc, Weak};
 
-use cudarc::cusparse::sys::cusparseSpMVAlg_t::{
-    CUSPARSE_SPMV_BSR_ALG1, CUSPARSE_SPMV_COO_ALG1, CUSPARSE_SPMV_CSR_ALG1, CUSPARSE_SPMV_CSR_ALG2,
-    CUSPARSE_SPMV_SELL_ALG1,
-};
-
-use super::baselines::{self, BASELINES, MIXED_BASELINES, Variant};
-use super::cusparse::{Cusparse, Handle, Routine, Spmv};
-use super::formats::{Converter, DeviceMatrix, needs_wide_indices};
+use super::baselines;
+use super::cusparse::Handle;
+use super::dense::Dense;
+use super::formats::{DeviceMatrix, needs_wide_indices};
 use super::memory::Buffer;
 use super::stream::Stream;
 use super::timed::Timed;
 use super::timer::Timer;
 use super::tools::Tools;
 use super::{Executable, Gpu};
-use crate::backend::{CacheMode, Candidate, Compiled, DeviceError, Product, Testbed};
+use crate::backend::{CacheMode, Candidate, Compiled, DeviceError, Multiples, Product, Testbed};
 use crate::layout::Layout;
-use crate::matrix::{Matrix, Scalar, ScalarKind, Symmetry, Vectors};
+use crate::matrix::{Matrix, Scalar, Symmetry, Vectors};
 
 /// Any byte but 0, which some memory moves faster, and 0xff, which `read_all` looks for.
 const FILLER: u8 = 0x5a;
@@ -37,8 +35,8 @@ pub struct GpuTestbed<'a, T> {
     /// Reading this takes all else out of L2.
     evictor: OnceCell<Buffer>,
     pub(super) vectors: Vectors,
-    pub(super) x: Buffer,
-    pub(super) y: Buffer,
+    pub(super) x: Dense,
+    pub(super) y: Dense,
     /// Its stream must outlive the handle, so it comes last.
     gpu: Arc<Gpu>,
 }
@@ -62,8 +60,8 @@ impl<'a, T: Scalar> GpuTestbed<'a, T> {
             symmetry: OnceCell::new(),
             evictor: OnceCell::new(),
             vectors,
-            x: Buffer::new(&gpu.context, matrix.cols() * vectors.count() * size_of::<T>())?,
-            y: Buffer::new(&gpu.context, matrix.rows() * vectors.count() * size_of::<T>())?,
+            x: Dense::new::<T>(&gpu.context, matrix.cols(), vectors)?,
+            y: Dense::new::<T>(&gpu.context, matrix.rows(), vectors)?,
             gpu: gpu.clone(),
         })
     }
@@ -72,8 +70,8 @@ impl<'a, T: Scalar> GpuTestbed<'a, T> {
         &self.gpu.copier.stream
     }
 
-    fn tools(&self) -> Result<&Tools, DeviceError> {
-        get_or_make(&self.tools, || Tools::new(&self.gpu, size_of::<T>(), needs_wide_indices(self.matrix.pattern())))
+    pub(super) fn tools(&self) -> Result<&Tools, DeviceError> {
+        get_or_make(&self.tools, || Tools::new(&self.gpu, T::KIND, needs_wide_indices(self.matrix.pattern())))
     }
 
     fn copy_of(&self, layout: &Arc<Layout>) -> Result<Arc<Buffer>, DeviceError> {
@@ -89,51 +87,6 @@ impl<'a, T: Scalar> GpuTestbed<'a, T> {
     /// Whether much of a working set stays in L2. How much depends on its addresses, and has moved a time by 10%.
     fn is_near_l2(&self, bytes: usize) -> bool {
         bytes <= 2 * self.gpu.device.l2_bytes
-    }
-
-    /// The symmetry by which one triangle stands for the matrix, if it has one.
-    fn symmetry(&self) -> Option<Symmetry> {
-        let wanted = [Symmetry::Symmetric, Symmetry::Hermitian];
-        *self.symmetry.get_or_init(|| wanted.into_iter().find(|&symmetry| self.matrix.has_symmetry(symmetry)))
-    }
-
-    fn mixed_baselines(&self) -> &'static [(&'static str, Variant)] {
-        if T::KIND == ScalarKind::F64 && self.matrix.stored().is_some() { &MIXED_BASELINES } else { &[] }
-    }
-
-    /// How cuSPARSE is called for a variant, if this version can and the matrix suits it.
-    fn routine(&self, library: &Cusparse, variant: Variant) -> Result<Routine, DeviceError> {
-        let plain = |algorithm, preprocess| Routine::Plain { algorithm, preprocess };
-        let routine = match variant {
-            Variant::Csr1 => plain(CUSPARSE_SPMV_CSR_ALG1, false),
-            Variant::Csr1Preprocessed => plain(CUSPARSE_SPMV_CSR_ALG1, true),
-            Variant::Csr2 => plain(CUSPARSE_SPMV_CSR_ALG2, library.can_preprocess()),
-            Variant::Coo => plain(CUSPARSE_SPMV_COO_ALG1, false),
-            Variant::SlicedEll(_) => plain(CUSPARSE_SPMV_SELL_ALG1, false),
-            Variant::Bsr => plain(CUSPARSE_SPMV_BSR_ALG1, false),
-            Variant::SpmvOp(algorithm) => Routine::Op { algorithm },
-            Variant::Triangle => match self.symmetry() {
-                Some(symmetry) => Routine::Triangle { hermitian: symmetry == Symmetry::Hermitian },
-                None => return Err(DeviceError::Unfit("the matrix is not symmetric".into())),
-            },
-        };
-        library.check_support(routine, T::KIND)?;
-        Ok(routine)
-    }
-
-    /// Builds a baseline from a copy of the matrix as CSR.
-    fn spmv(&self, library: &Arc<Cusparse>, variant: Variant, csr: &DeviceMatrix) -> Result<Spmv<'_, T>, DeviceError> {
-        let handle = get_or_make(&self.handle, || Handle::new(library, self.stream()))?;
-        let (copier, pattern) = (&self.gpu.copier, self.matrix.pattern());
-        let convert = || self.tools().map(|tools| Converter { copier, tools, pattern, csr });
-        let matrix = match variant {
-            Variant::Csr1 | Variant::Csr1Preprocessed | Variant::Csr2 | Variant::SpmvOp(_) => csr.clone(),
-            Variant::Coo => convert()?.coo()?,
-            Variant::SlicedEll(height) => convert()?.sliced_ell(height)?,
-            Variant::Bsr => convert()?.bsr()?,
-            Variant::Triangle => convert()?.lower_triangle()?,
-        };
-        Spmv::new(handle, matrix, self.routine(library, variant)?, [&self.x, &self.y])
     }
 
     pub(super) fn record(
@@ -158,15 +111,23 @@ impl<'a, T: Scalar> GpuTestbed<'a, T> {
 
 impl<T: Scalar> Testbed<T> for GpuTestbed<'_, T> {
     fn set_x(&self, x: &[T]) -> Result<(), DeviceError> {
-        self.gpu.copier.write(&self.x, [(0, bytemuck::cast_slice(x))])
+        self.gpu.copier.write(&self.x.buffer, [(0, bytemuck::cast_slice(x))])
     }
 
     fn poison_y(&self) -> Result<(), DeviceError> {
-        self.y.fill(self.stream(), 0xff)
+        self.y.buffer.fill(self.stream(), 0xff)
     }
 
     fn read_y(&self, y: &mut [T]) -> Result<(), DeviceError> {
-        self.gpu.copier.read(&self.y, y)
+        self.gpu.copier.read(&self.y.buffer, y)
+    }
+
+    fn set_multiples(&self, multiples: &Multiples, x: &[T]) -> Result<(), DeviceError> {
+        self.x.expand(self.tools()?, &self.gpu.copier, multiples, x)
+    }
+
+    fn read_farthest(&self, multiples: &Multiples, want: &[T], y: &mut [T]) -> Result<(), DeviceError> {
+        self.y.farthest(self.tools()?, &self.gpu.copier, multiples, want, y)
     }
 
     fn load(&self, compiled: &Compiled) -> Result<Box<dyn Candidate<T> + '_>, DeviceError> {
@@ -179,33 +140,11 @@ impl<T: Scalar> Testbed<T> for GpuTestbed<'_, T> {
     }
 
     fn baselines(&self) -> Vec<&'static str> {
-        BASELINES.iter().chain(self.mixed_baselines()).map(|&(name, _)| name).collect()
+        self.baseline_names()
     }
 
     fn baseline(&self, name: &str) -> Result<Box<dyn Product + '_>, DeviceError> {
-        let unfit = |why: &str| DeviceError::Unfit(why.into());
-        let find = |list: &[(&str, Variant)]| list.iter().find(|(known, _)| *known == name).map(|found| found.1);
-        let mixed = find(self.mixed_baselines());
-        let variant = mixed.or(find(&BASELINES)).ok_or_else(|| unfit("no such baseline"))?;
-        let library = self.gpu.cusparse.as_ref().map_err(|why| unfit(why))?;
-        if self.matrix.nnz() == 0 {
-            return Err(unfit("the matrix has no entries"));
-        }
-        // Before anything is converted for it.
-        self.routine(library, variant)?;
-        let upload = || DeviceMatrix::csr(&self.gpu.copier, self.matrix);
-        let narrow = |csr: &DeviceMatrix| csr.with_singles(&self.gpu.copier, self.matrix);
-        let mut csr = get_or_make(&self.csr, upload)?;
-        if mixed.is_some() {
-            csr = get_or_make(&self.mixed_csr, || narrow(csr))?;
-        }
-        let spmv = self.spmv(library, variant, csr)?;
-        let make_copy = move || {
-            let copy = if mixed.is_some() { narrow(&upload()?)? } else { upload()? };
-            self.spmv(library, variant, &copy)
-        };
-        let bytes = self.matrix.nnz() * (csr.scalar.bytes() + size_of::<u32>());
-        Ok(Box::new(Timed::new(self, spmv, self.is_near_l2(bytes).then_some(make_copy))))
+        self.build_baseline(name)
     }
 
     fn bandwidth(&self, bytes: usize) -> Result<f64, DeviceError> {
