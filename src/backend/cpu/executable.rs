@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::multiplier::{Isa, Multiplier};
+use super::multiplier::{Isa, Multiplier, Operands};
 use super::pool::Cores;
 use crate::backend::{Compiled, Device, DeviceError};
 use crate::host::OutOfMemory;
@@ -19,11 +19,8 @@ pub struct Executable<T> {
 impl<T: Scalar> Executable<T> {
     pub fn new(cores: &Arc<Cores>, device: &Device, compiled: &Compiled) -> Result<Self, DeviceError> {
         let (layout, threads) = (compiled.layout.clone(), device.multiprocessors);
-        let multiplier =
-            Multiplier::new(layout, &compiled.schedule, threads, Isa::best()).map_err(|refusal| match refusal {
-                Refusal::TooLarge { needed, available } => OutOfMemory { needed, free: available }.into(),
-                refusal => DeviceError::Unfit(refusal.to_string()),
-            })?;
+        let mut multiplier = Multiplier::new(layout, &compiled.schedule, threads, Isa::best()).map_err(refused)?;
+        multiplier.prepare(compiled.vectors).map_err(refused)?;
         // The threads start now, so that the first product does not wait for them.
         drop(cores.pool(multiplier.threads())?);
         Ok(Self { cores: cores.clone(), multiplier, origins: None })
@@ -38,13 +35,13 @@ impl<T: Scalar> Executable<T> {
     }
 
     pub fn prepare(&mut self, vectors: Vectors) -> Result<(), DeviceError> {
-        if vectors.is_one() { Ok(()) } else { Err(DeviceError::Unfit("the CPU takes one vector".into())) }
+        self.multiplier.prepare(vectors).map_err(refused)
     }
 
     pub fn apply(&mut self, vectors: Vectors, alpha: T, x: &[T], beta: T, y: &mut [T]) -> Result<(), DeviceError> {
         self.prepare(vectors)?;
         let pool = self.cores.pool(self.threads())?;
-        self.multiplier.multiply(&pool, x, y, alpha, beta);
+        self.multiplier.multiply(&pool, Operands { vectors, alpha, x, beta, y });
         Ok(())
     }
 
@@ -67,5 +64,12 @@ impl<T: Scalar> Executable<T> {
             buffer[offset..][..array.len()].copy_from_slice(array);
         }
         origins.scatter(&buffer, *conjugate, values);
+    }
+}
+
+fn refused(refusal: Refusal) -> DeviceError {
+    match refusal {
+        Refusal::TooLarge { needed, available } => OutOfMemory { needed, free: available }.into(),
+        refusal => DeviceError::Unfit(refusal.to_string()),
     }
 }

@@ -10,13 +10,15 @@ use libloading::Library;
 use super::pool::SPIN;
 use crate::backend::DeviceError;
 use crate::backend::python::prefix_folders;
-use crate::matrix::{Matrix, Scalar, ScalarKind};
+use crate::matrix::{Matrix, Order, Scalar, ScalarKind, Vectors};
 
 const FILES: [&str; 3] = ["libmkl_rt.so.3", "libmkl_rt.so.2", "libmkl_rt.so"];
 
 const NON_TRANSPOSE: c_int = 10;
 const GENERAL: Description = Description { kind: 20, mode: 42, diagonal: 50 };
 const BASE_ZERO: c_int = 0;
+const ROW_MAJOR: c_int = 101;
+const COLUMN_MAJOR: c_int = 102;
 /// The interface with 32-bit integers.
 const LP64: c_int = 0;
 /// So many that MKL holds no optimisation back.
@@ -33,8 +35,11 @@ struct Description {
 type Handle = *mut c_void;
 type Create<T> =
     unsafe extern "C" fn(*mut Handle, c_int, c_int, c_int, *const c_int, *const c_int, *const u32, *const T) -> c_int;
-type Hint = unsafe extern "C" fn(Handle, c_int, Description, c_int) -> c_int;
-type Multiply<T> = unsafe extern "C" fn(c_int, T, Handle, Description, *const T, T, *mut T) -> c_int;
+type MvHint = unsafe extern "C" fn(Handle, c_int, Description, c_int) -> c_int;
+type MmHint = unsafe extern "C" fn(Handle, c_int, Description, c_int, c_int, c_int) -> c_int;
+type Mv<T> = unsafe extern "C" fn(c_int, T, Handle, Description, *const T, T, *mut T) -> c_int;
+type Mm<T> =
+    unsafe extern "C" fn(c_int, T, Handle, Description, c_int, *const T, c_int, c_int, T, *mut T, c_int) -> c_int;
 type OfHandle = unsafe extern "C" fn(Handle) -> c_int;
 type Setting = unsafe extern "C" fn(c_int);
 type Query = unsafe extern "C" fn() -> c_int;
@@ -77,7 +82,10 @@ pub struct Mkl<'a, T> {
     /// The handle points into these.
     offsets: Vec<c_int>,
     handle: Handle,
-    multiply: Multiply<T>,
+    /// They have no gaps.
+    vectors: Vectors,
+    mv: Mv<T>,
+    mm: Mm<T>,
     destroy: OfHandle,
     set_dynamic: Setting,
     /// The mode is the whole program's, so it is put back.
@@ -85,11 +93,14 @@ pub struct Mkl<'a, T> {
 }
 
 impl<'a, T: Scalar> Mkl<'a, T> {
-    pub fn new(matrix: &'a Matrix<T>, threads: usize) -> Result<Self, DeviceError> {
+    pub fn new(matrix: &'a Matrix<T>, vectors: Vectors, threads: usize) -> Result<Self, DeviceError> {
         let missing = || DeviceError::Unfit("libmkl_rt was not found; `python3 -m pip install mkl` adds it".into());
         let Libraries { mkl, threads: open_mp } = LIBRARIES.as_ref().ok_or_else(missing)?;
         if matrix.nnz() == 0 || c_int::try_from(matrix.nnz()).is_err() {
             return Err(DeviceError::Unfit("MKL takes from 1 to 2^31 - 1 entries".into()));
+        }
+        if c_int::try_from(matrix.rows().max(matrix.cols()) * vectors.count()).is_err() {
+            return Err(DeviceError::Unfit("MKL takes at most 2^31 - 1 numbers in X and in Y".into()));
         }
         // MKL may copy the matrix to optimise it, and is not known to survive a lack of memory.
         crate::host::check_memory(matrix.nnz() * (size_of::<T>() + 4) + matrix.rows() * 12)?;
@@ -113,7 +124,9 @@ impl<'a, T: Scalar> Mkl<'a, T> {
                 matrix,
                 offsets: pattern.offsets.iter().map(|&offset| offset as c_int).collect(),
                 handle: ptr::null_mut(),
-                multiply: function(mkl, &format!("mkl_sparse_{letter}_mv"))?,
+                vectors,
+                mv: function(mkl, &format!("mkl_sparse_{letter}_mv"))?,
+                mm: function(mkl, &format!("mkl_sparse_{letter}_mm"))?,
                 destroy: function(mkl, "mkl_sparse_destroy")?,
                 set_dynamic: function(mkl, "MKL_Set_Dynamic")?,
                 was_dynamic: function::<Query>(mkl, "MKL_Get_Dynamic")?(),
@@ -126,18 +139,38 @@ impl<'a, T: Scalar> Mkl<'a, T> {
                 "create_csr",
                 create(&mut this.handle, BASE_ZERO, rows, cols, starts, starts.add(1), columns, values),
             )?;
-            let hint = function::<Hint>(mkl, "mkl_sparse_set_mv_hint")?;
-            check("set_mv_hint", hint(this.handle, NON_TRANSPOSE, GENERAL, EXPECTED_PRODUCTS))?;
+            if vectors.is_one() {
+                let hint = function::<MvHint>(mkl, "mkl_sparse_set_mv_hint")?;
+                check("set_mv_hint", hint(this.handle, NON_TRANSPOSE, GENERAL, EXPECTED_PRODUCTS))?;
+            } else {
+                let hint = function::<MmHint>(mkl, "mkl_sparse_set_mm_hint")?;
+                let (order, count) = (order(vectors), vectors.count() as c_int);
+                check("set_mm_hint", hint(this.handle, NON_TRANSPOSE, GENERAL, order, count, EXPECTED_PRODUCTS))?;
+            }
             check("optimize", function::<OfHandle>(mkl, "mkl_sparse_optimize")?(this.handle))?;
             Ok(this)
         }
     }
 
     pub fn multiply(&self, x: &[T], y: &mut [T]) -> Result<(), DeviceError> {
-        assert_eq!((y.len(), x.len()), (self.matrix.rows(), self.matrix.cols()));
-        let (x, y) = (x.as_ptr(), y.as_mut_ptr());
-        // SAFETY: the handle lives, and the vectors have its sizes.
-        check("mv", unsafe { (self.multiply)(NON_TRANSPOSE, T::one(), self.handle, GENERAL, x, T::zero(), y) })
+        let Self { matrix, handle, vectors, mv, mm, .. } = *self;
+        let (x_strides, y_strides) = (vectors.x_strides(matrix.cols()), vectors.y_strides(matrix.rows()));
+        assert_eq!((x.len(), y.len()), (x_strides.span, y_strides.span));
+        let (alpha, x, beta, y) = (T::one(), x.as_ptr(), T::zero(), y.as_mut_ptr());
+        if vectors.is_one() {
+            // SAFETY: the handle lives, and the vectors have its sizes.
+            return check("mv", unsafe { mv(NON_TRANSPOSE, alpha, handle, GENERAL, x, beta, y) });
+        }
+        let [count, ldx, ldy] = [vectors.count(), x_strides.leading, y_strides.leading].map(|size| size as c_int);
+        // SAFETY: likewise.
+        check("mm", unsafe { mm(NON_TRANSPOSE, alpha, handle, GENERAL, order(vectors), x, count, ldx, beta, y, ldy) })
+    }
+}
+
+fn order(vectors: Vectors) -> c_int {
+    match vectors.order() {
+        Order::Row => ROW_MAJOR,
+        Order::Column => COLUMN_MAJOR,
     }
 }
 

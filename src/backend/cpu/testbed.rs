@@ -21,6 +21,8 @@ const SLOW: Duration = Duration::from_millis(20);
 pub struct CpuTestbed<'a, T> {
     device: Device,
     matrix: &'a Matrix<T>,
+    /// They have no gaps.
+    vectors: Vectors,
     x: RefCell<Vec<T>>,
     y: RefCell<Vec<T>>,
     cores: Arc<Cores>,
@@ -30,13 +32,20 @@ pub struct CpuTestbed<'a, T> {
 }
 
 impl<'a, T: Scalar> CpuTestbed<'a, T> {
-    pub fn new(cores: &Arc<Cores>, device: &Device, matrix: &'a Matrix<T>, _: Vectors) -> Result<Self, DeviceError> {
-        check_memory((matrix.cols() + matrix.rows()) * size_of::<T>())?;
+    pub fn new(
+        cores: &Arc<Cores>,
+        device: &Device,
+        matrix: &'a Matrix<T>,
+        vectors: Vectors,
+    ) -> Result<Self, DeviceError> {
+        let (x_len, y_len) = (matrix.cols() * vectors.count(), matrix.rows() * vectors.count());
+        check_memory((x_len + y_len) * size_of::<T>())?;
         Ok(Self {
             device: device.clone(),
             matrix,
-            x: RefCell::new(vec![T::zero(); matrix.cols()]),
-            y: RefCell::new(vec![T::zero(); matrix.rows()]),
+            vectors,
+            x: RefCell::new(vec![T::zero(); x_len]),
+            y: RefCell::new(vec![T::zero(); y_len]),
             cores: cores.clone(),
             evictor: OnceCell::new(),
             mkl_ran_last: Cell::new(false),
@@ -103,15 +112,15 @@ impl<T: Scalar> Testbed<T> for CpuTestbed<'_, T> {
     }
 
     fn baselines(&self) -> Vec<&'static str> {
-        vec!["mkl", "csr-threaded", "sprs"]
+        if self.vectors.is_one() { vec!["mkl", "csr-threaded", "sprs"] } else { vec!["mkl", "csr-threaded"] }
     }
 
     fn baseline(&self, name: &str) -> Result<Box<dyn Product + '_>, DeviceError> {
         let threads = self.device.multiprocessors;
         Ok(match name {
-            "mkl" => self.timed(Mkl::new(self.matrix, threads)?),
-            "csr-threaded" => self.timed(ThreadedCsr::new(self.matrix, threads)),
-            "sprs" => self.timed(self.matrix),
+            "mkl" => self.timed(Mkl::new(self.matrix, self.vectors, threads)?),
+            "csr-threaded" => self.timed(ThreadedCsr::new(self.matrix, self.vectors, threads)),
+            "sprs" if self.vectors.is_one() => self.timed(self.matrix),
             _ => return Err(DeviceError::Unfit(format!("the CPU has no baseline {name}"))),
         })
     }
@@ -127,11 +136,11 @@ impl<T: Scalar> Testbed<T> for CpuTestbed<'_, T> {
     }
 }
 
-/// A way to compute y = A·x on the host.
+/// A way to compute Y = A·X on the host.
 trait Method<T> {
     const IS_MKL: bool = false;
 
-    fn product(&mut self, cores: &Cores, x: &[T], y: &mut [T]) -> Result<(), DeviceError>;
+    fn product(&mut self, cores: &Cores, vectors: Vectors, x: &[T], y: &mut [T]) -> Result<(), DeviceError>;
 
     /// How many of the machine's threads it uses.
     fn threads(&self) -> usize {
@@ -140,8 +149,8 @@ trait Method<T> {
 }
 
 impl<T: Scalar> Method<T> for Executable<T> {
-    fn product(&mut self, _: &Cores, x: &[T], y: &mut [T]) -> Result<(), DeviceError> {
-        self.apply(Vectors::ONE, T::one(), x, T::zero(), y)
+    fn product(&mut self, _: &Cores, vectors: Vectors, x: &[T], y: &mut [T]) -> Result<(), DeviceError> {
+        self.apply(vectors, T::one(), x, T::zero(), y)
     }
 
     fn threads(&self) -> usize {
@@ -150,7 +159,7 @@ impl<T: Scalar> Method<T> for Executable<T> {
 }
 
 impl<T: Scalar> Method<T> for ThreadedCsr<'_, T> {
-    fn product(&mut self, cores: &Cores, x: &[T], y: &mut [T]) -> Result<(), DeviceError> {
+    fn product(&mut self, cores: &Cores, _: Vectors, x: &[T], y: &mut [T]) -> Result<(), DeviceError> {
         self.multiply(&*cores.pool(self.threads())?, x, y);
         Ok(())
     }
@@ -163,14 +172,14 @@ impl<T: Scalar> Method<T> for ThreadedCsr<'_, T> {
 impl<T: Scalar> Method<T> for Mkl<'_, T> {
     const IS_MKL: bool = true;
 
-    fn product(&mut self, _: &Cores, x: &[T], y: &mut [T]) -> Result<(), DeviceError> {
+    fn product(&mut self, _: &Cores, _: Vectors, x: &[T], y: &mut [T]) -> Result<(), DeviceError> {
         self.multiply(x, y)
     }
 }
 
 /// The product of `sprs`, on one thread.
 impl<T: Scalar> Method<T> for &Matrix<T> {
-    fn product(&mut self, _: &Cores, x: &[T], y: &mut [T]) -> Result<(), DeviceError> {
+    fn product(&mut self, _: &Cores, _: Vectors, x: &[T], y: &mut [T]) -> Result<(), DeviceError> {
         y.fill(T::zero());
         sprs::prod::mul_acc_mat_vec_csr(self.csr(), x, y);
         Ok(())
@@ -194,7 +203,7 @@ impl<T: Scalar, M: Method<T>> Timed<'_, T, M> {
         let (x, mut y) = (testbed.x.borrow(), testbed.y.borrow_mut());
         let start = Instant::now();
         for _ in 0..products {
-            self.method.product(&testbed.cores, &x, &mut y)?;
+            self.method.product(&testbed.cores, testbed.vectors, &x, &mut y)?;
         }
         Ok(start.elapsed())
     }

@@ -10,7 +10,7 @@ use pulp::{Simd, WithSimd};
 
 use super::job::{Extent, Work};
 use super::operands::{Code, Coded, Gather, InCells, Step, ValueReader};
-use super::vector::Vectors;
+use super::registers::Registers;
 use crate::graph::LANES;
 use crate::matrix::Scalar;
 
@@ -27,29 +27,29 @@ impl<T: Scalar, X: Gather<T>, V: ValueReader<T>> WithSimd for Entries<'_, T, X, 
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
-        let (Self { work: &Work { extents, mut masks, keeps, .. }, x, values, out }, vectors) =
-            (self, Vectors::new(simd));
+        let (Self { work: &Work { extents, mut masks, keeps, .. }, x, values, out }, registers) =
+            (self, Registers::new(simd));
         let mut first = 0;
         for (slice, extent) in extents.iter().enumerate() {
-            let sums = &mut [S::u32s::zeroed(); LANES][..Vectors::<S, T>::COUNT];
+            let sums = &mut [S::u32s::zeroed(); LANES][..Registers::<S, T>::COUNT];
             for step in extent.steps(first) {
                 gather(
-                    vectors,
+                    registers,
                     x,
                     step,
                     &mut masks,
                     #[inline(always)]
-                    |v, x| sums[v] = vectors.mul_add(values.register(vectors, step.number, v), x, sums[v]),
+                    |v, x| sums[v] = registers.mul_add(values.register(registers, step.number, v), x, sums[v]),
                 );
                 if let Some(&mask) = keeps.get(step.number) {
-                    vectors.store_all(&mut out[step.number], sums);
+                    registers.store_all(&mut out[step.number], sums);
                     for (v, sum) in sums.iter_mut().enumerate() {
-                        *sum = vectors.keep(*sum, v, mask);
+                        *sum = registers.keep(*sum, v, mask);
                     }
                 }
             }
             if keeps.is_empty() {
-                vectors.store_all(&mut out[slice], sums);
+                registers.store_all(&mut out[slice], sums);
             }
             first += extent.steps as usize;
         }
@@ -70,8 +70,8 @@ impl<T: Scalar, C: Code> WithSimd for Cells<'_, T, C> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
-        let (Self { work: &Work { extents, mut masks, .. }, side, cols, values, out }, vectors) =
-            (self, Vectors::new(simd));
+        let (Self { work: &Work { extents, mut masks, .. }, side, cols, values, out }, registers) =
+            (self, Registers::new(simd));
         let (mut first, mut gathered) = (0, [[T::zero(); LANES]; 8]);
         // If the compiler knew that the side is at most 8, it would unroll both loops over it.
         let gathered = black_box(&mut gathered[..side]);
@@ -82,16 +82,16 @@ impl<T: Scalar, C: Code> WithSimd for Cells<'_, T, C> {
                 for (j, gathered) in gathered.iter_mut().enumerate() {
                     masks = from;
                     gather(
-                        vectors,
+                        registers,
                         InCells { cols, side, j },
                         step,
                         &mut masks,
                         #[inline(always)]
-                        |v, x| vectors.store(gathered, v, x),
+                        |v, x| registers.store(gathered, v, x),
                     );
                 }
                 for (i, out) in out.iter_mut().enumerate() {
-                    add_products(vectors, &values[(step.number * side + i) * side..][..side], gathered, out);
+                    add_products(registers, &values[(step.number * side + i) * side..][..side], gathered, out);
                 }
             }
             first += extent.steps as usize;
@@ -101,27 +101,27 @@ impl<T: Scalar, C: Code> WithSimd for Cells<'_, T, C> {
 
 #[inline(always)]
 fn add_products<S: Simd, T: Scalar>(
-    vectors: Vectors<S, T>,
+    registers: Registers<S, T>,
     values: &[[T; LANES]],
     x: &[[T; LANES]],
     out: &mut [T; LANES],
 ) {
-    let sums = &mut [S::u32s::zeroed(); LANES][..Vectors::<S, T>::COUNT];
+    let sums = &mut [S::u32s::zeroed(); LANES][..Registers::<S, T>::COUNT];
     for (v, sum) in sums.iter_mut().enumerate() {
-        *sum = vectors.load(out, v);
+        *sum = registers.load(out, v);
     }
     for (values, x) in values.iter().zip(x) {
         for (v, sum) in sums.iter_mut().enumerate() {
-            *sum = vectors.mul_add(vectors.load(values, v), vectors.load(x, v), *sum);
+            *sum = registers.mul_add(registers.load(values, v), registers.load(x, v), *sum);
         }
     }
-    vectors.store_all(out, sums);
+    registers.store_all(out, sums);
 }
 
 /// Calls `put` with each register of a step's x. Unless the step is full, it takes a mask, and zeroes the other lanes.
 #[inline(always)]
 fn gather<S: Simd, T: Scalar>(
-    vectors: Vectors<S, T>,
+    registers: Registers<S, T>,
     x: impl Gather<T>,
     step: Step,
     masks: &mut &[u32],
@@ -129,21 +129,21 @@ fn gather<S: Simd, T: Scalar>(
 ) {
     if step.full {
         // SAFETY: the slice lies inside x.
-        return unsafe { x.step(vectors, step, put) };
+        return unsafe { x.step(registers, step, put) };
     }
     match *masks.split_off_first().expect("the lists are this job's") {
         0 => {
-            for v in 0..Vectors::<S, T>::COUNT {
+            for v in 0..Registers::<S, T>::COUNT {
                 put(v, Zeroable::zeroed());
             }
         }
         // SAFETY: likewise, and a lane is live.
         mask => unsafe {
             x.step(
-                vectors,
+                registers,
                 step,
                 #[inline(always)]
-                |v, x| put(v, vectors.keep(x, v, mask)),
+                |v, x| put(v, registers.keep(x, v, mask)),
             )
         },
     }

@@ -6,10 +6,11 @@ mod loops;
 mod mirror;
 mod operands;
 mod plain;
+mod registers;
+mod several;
 mod simd;
 #[cfg(test)]
 mod tests;
-mod vector;
 
 use std::sync::{Arc, Mutex};
 
@@ -17,15 +18,17 @@ use itertools::Itertools;
 
 use self::assignment::{Assignment, ThreadWork};
 use self::job::{Call, Job, Target};
+pub use self::registers::Isa;
+pub use self::several::Operands;
+use self::several::Several;
 use self::simd::Loop;
-pub use self::vector::Isa;
 use super::pool::Pool;
 use super::rows::Rows;
 use crate::codec::LANES;
 use crate::codec::memory::reserve_items;
 use crate::graph::{Schedule, ScheduleKind};
 use crate::layout::{Fold, Layout, Origins, Refusal};
-use crate::matrix::Scalar;
+use crate::matrix::{Scalar, Vectors};
 
 /// A layout that is ready to multiply.
 pub struct Multiplier<T> {
@@ -35,6 +38,7 @@ pub struct Multiplier<T> {
     loops: Vec<Option<Loop<T>>>,
     /// For each thread.
     scratch: Vec<Mutex<Scratch<T>>>,
+    several: Several,
 }
 
 #[repr(align(128))]
@@ -57,7 +61,8 @@ impl<T: Scalar> Multiplier<T> {
         };
         let (side, assignment) = (layout.outline.cell, Assignment::new(&layout, threads)?);
         let loops = assignment.walks.iter().map(|walk| Loop::new(isa, walk, side, &layout.data)).collect();
-        let mut multiplier = Self { layout, assignment, loops, scratch: Vec::new() };
+        let several = Several::new(isa, assignment.threads.len());
+        let mut multiplier = Self { layout, assignment, loops, scratch: Vec::new(), several };
         multiplier.scratch = multiplier.allocate_scratch()?;
         Ok(multiplier)
     }
@@ -99,8 +104,24 @@ impl<T: Scalar> Multiplier<T> {
         origins.gather(values, conjugate, Arc::make_mut(&mut self.layout), threads, |work| pool.run(threads, work));
     }
 
-    /// When β is 0, y is not read.
-    pub fn multiply(&mut self, pool: &Pool, x: &[T], y: &mut [T], alpha: T, beta: T) {
+    /// Allocates what a product with these vectors needs, unless it has done so before.
+    pub fn prepare(&mut self, vectors: Vectors) -> Result<(), Refusal> {
+        if vectors.is_one() {
+            return Ok(());
+        }
+        self.several.prepare::<T>(&self.layout.outline, &self.assignment, vectors)
+    }
+
+    /// The vectors must have been prepared. When β is 0, Y is not read.
+    pub fn multiply(&mut self, pool: &Pool, operands: Operands<T>) {
+        if operands.vectors.is_one() {
+            self.multiply_one(pool, operands.x, operands.y, operands.alpha, operands.beta);
+        } else {
+            self.several.multiply(&self.layout, &self.assignment, pool, operands);
+        }
+    }
+
+    fn multiply_one(&mut self, pool: &Pool, x: &[T], y: &mut [T], alpha: T, beta: T) {
         assert_eq!((y.len(), x.len()), (self.layout.outline.rows, self.layout.outline.cols));
         let rows = Rows::new(y);
         pool.run(self.threads(), &|thread| {
@@ -136,7 +157,7 @@ impl<T: Scalar> Multiplier<T> {
             let call = Call { data, walk, job, work, x: if job.stage.is_some() { staged } else { x } };
             sums.resize(sums.len().max(count), T::zero());
             let sums = &mut sums[..count];
-            // SAFETY: the call comes from one assignment, and `multiply` has checked the length of x.
+            // SAFETY: the call comes from one assignment, and `multiply_one` has checked the length of x.
             if !self.loops[job.walk as usize].as_ref().is_some_and(|simd| unsafe { simd.sum(&call, values, sums) }) {
                 match walk.fold {
                     Fold::Mirror { hermitian, .. } => {

@@ -7,7 +7,7 @@ use bytemuck::Pod;
 use num_traits::Bounded;
 use pulp::Simd;
 
-use super::vector::{Vectors, read};
+use super::registers::{Registers, read};
 use crate::graph::LANES;
 use crate::matrix::Scalar;
 
@@ -27,7 +27,7 @@ pub trait Gather<T>: Copy {
     ///
     /// # Safety
     /// The step has a lane that is not masked, and the columns of all such lanes lie inside x.
-    unsafe fn step<S: Simd>(self, vectors: Vectors<S, T>, step: Step, put: impl FnMut(usize, S::u32s));
+    unsafe fn step<S: Simd>(self, registers: Registers<S, T>, step: Step, put: impl FnMut(usize, S::u32s));
 }
 
 pub trait Code: Pod + Bounded + Eq {}
@@ -51,9 +51,9 @@ pub struct Coded<'a, T, C> {
 
 impl<T: Scalar, C: Code> Gather<T> for Coded<'_, T, C> {
     #[inline(always)]
-    unsafe fn step<S: Simd>(self, vectors: Vectors<S, T>, step: Step, put: impl FnMut(usize, S::u32s)) {
+    unsafe fn step<S: Simd>(self, registers: Registers<S, T>, step: Step, put: impl FnMut(usize, S::u32s)) {
         // SAFETY: the contract is the same.
-        unsafe { InCells { cols: self, side: 1, j: 0 }.step(vectors, step, put) }
+        unsafe { InCells { cols: self, side: 1, j: 0 }.step(registers, step, put) }
     }
 }
 
@@ -67,7 +67,7 @@ pub struct InCells<'a, T, C> {
 
 impl<T: Scalar, C: Code> Gather<T> for InCells<'_, T, C> {
     #[inline(always)]
-    unsafe fn step<S: Simd>(self, vectors: Vectors<S, T>, step: Step, mut put: impl FnMut(usize, S::u32s)) {
+    unsafe fn step<S: Simd>(self, registers: Registers<S, T>, step: Step, mut put: impl FnMut(usize, S::u32s)) {
         let Self { cols: Coded { x, codes, bases }, side, j } = self;
         let base = bases.get(step.number).filter(|_| size_of::<C>() == 1).map_or(step.base, |&base| base as usize);
         let x = x.as_ptr().wrapping_add(base * side + j);
@@ -82,9 +82,9 @@ impl<T: Scalar, C: Code> Gather<T> for InCells<'_, T, C> {
             // Reading them back is quicker than what the compiler would do to get them out of a register.
             black_box(&unmasked)
         };
-        for v in 0..Vectors::<S, T>::COUNT {
+        for v in 0..Registers::<S, T>::COUNT {
             // SAFETY: the caller vouches for the columns, and the base is at most any of them.
-            put(v, vectors.gather(v, |lane| unsafe { *x.add(code(codes, lane) * side) }));
+            put(v, registers.gather(v, |lane| unsafe { *x.add(code(codes, lane) * side) }));
         }
     }
 }
@@ -98,7 +98,7 @@ pub struct Adjacent<'a, T> {
 
 impl<T: Scalar> Gather<T> for Adjacent<'_, T> {
     #[inline(always)]
-    unsafe fn step<S: Simd>(self, vectors: Vectors<S, T>, step: Step, mut put: impl FnMut(usize, S::u32s)) {
+    unsafe fn step<S: Simd>(self, registers: Registers<S, T>, step: Step, mut put: impl FnMut(usize, S::u32s)) {
         let edge;
         let first = self.heads[step.number] as u32;
         let window = match self.x.get(first as usize..).and_then(<[T]>::first_chunk) {
@@ -108,8 +108,8 @@ impl<T: Scalar> Gather<T> for Adjacent<'_, T> {
                 &edge
             }
         };
-        for v in 0..Vectors::<S, T>::COUNT {
-            put(v, vectors.load(window, v));
+        for v in 0..Registers::<S, T>::COUNT {
+            put(v, registers.load(window, v));
         }
     }
 }
@@ -122,13 +122,13 @@ fn overhanging<T: Scalar>(x: &[T], first: u32) -> [T; LANES] {
 
 /// Reads the values of a slice.
 pub trait ValueReader<T>: Copy {
-    fn register<S: Simd>(self, vectors: Vectors<S, T>, step: usize, v: usize) -> S::u32s;
+    fn register<S: Simd>(self, registers: Registers<S, T>, step: usize, v: usize) -> S::u32s;
 }
 
 impl<T: Scalar> ValueReader<T> for &[[T; LANES]] {
     #[inline(always)]
-    fn register<S: Simd>(self, vectors: Vectors<S, T>, step: usize, v: usize) -> S::u32s {
-        vectors.load(&self[step], v)
+    fn register<S: Simd>(self, registers: Registers<S, T>, step: usize, v: usize) -> S::u32s {
+        registers.load(&self[step], v)
     }
 }
 
@@ -138,9 +138,9 @@ pub struct Singles<'a>(pub &'a [[f32; LANES]]);
 
 impl<T: Scalar> ValueReader<T> for Singles<'_> {
     #[inline(always)]
-    fn register<S: Simd>(self, vectors: Vectors<S, T>, step: usize, v: usize) -> S::u32s {
+    fn register<S: Simd>(self, registers: Registers<S, T>, step: usize, v: usize) -> S::u32s {
         let singles = &self.0[step];
-        vectors.gather(v, |lane| T::from_real(singles[lane].into()))
+        registers.gather(v, |lane| T::from_real(singles[lane].into()))
     }
 }
 
@@ -149,8 +149,8 @@ pub struct Constant<T>(pub T);
 
 impl<T: Scalar> ValueReader<T> for Constant<T> {
     #[inline(always)]
-    fn register<S: Simd>(self, vectors: Vectors<S, T>, _: usize, v: usize) -> S::u32s {
-        vectors.gather(v, |_| self.0)
+    fn register<S: Simd>(self, registers: Registers<S, T>, _: usize, _: usize) -> S::u32s {
+        registers.splat(self.0)
     }
 }
 
@@ -163,8 +163,8 @@ pub struct Bytes<'a, T> {
 
 impl<T: Scalar> ValueReader<T> for Bytes<'_, T> {
     #[inline(always)]
-    fn register<S: Simd>(self, vectors: Vectors<S, T>, step: usize, v: usize) -> S::u32s {
+    fn register<S: Simd>(self, registers: Registers<S, T>, step: usize, v: usize) -> S::u32s {
         let codes = &self.codes[step];
-        vectors.gather(v, |lane| self.table[code(codes, lane)])
+        registers.gather(v, |lane| self.table[code(codes, lane)])
     }
 }

@@ -10,7 +10,7 @@ use pulp::Simd;
 use super::job::{Call, offsets_of};
 use super::loops::{Cells, Entries};
 use super::operands::{Adjacent, Bytes, Coded, Constant, Singles, ValueReader};
-use super::vector::Isa;
+use super::registers::Isa;
 use crate::codec::columns::{ByteColumns, Cols, DiagonalColumns};
 use crate::codec::values::{NarrowType, Vals};
 use crate::codec::{Array, Data, LANES, Uints};

@@ -13,7 +13,8 @@ fn assert_right<T: Scalar>(samples: impl Iterator<Item = Sample<T>>) {
                 Multiplier::new(Arc::clone(&layout), &sample.graph.schedule, 1 + turn % 3, isa).unwrap();
             for _ in 0..2 {
                 let mut y = sample.y.clone();
-                multiplier.multiply(&pool, &sample.x, &mut y, sample.alpha, sample.beta);
+                let Sample { alpha, beta, ref x, .. } = sample;
+                multiplier.multiply(&pool, Operands { vectors: Vectors::ONE, alpha, x, beta, y: &mut y });
                 sample.assert_is_product(&y);
             }
         }
@@ -57,7 +58,8 @@ fn new_values_give_the_new_product() {
         matrix.values_mut().reverse();
         multiplier.set_values(&pool, &origins, matrix.values(), false);
         let mut y = sample.y.clone();
-        multiplier.multiply(&pool, &sample.x, &mut y, sample.alpha, sample.beta);
+        let Sample { alpha, beta, ref x, .. } = sample;
+        multiplier.multiply(&pool, Operands { vectors: Vectors::ONE, alpha, x, beta, y: &mut y });
         sample.assert_is_product(&y);
     }
 }

@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 
 use bytemuck::{Pod, Zeroable, cast};
-use pulp::Simd;
+use pulp::{Simd, WithSimd};
 
 use crate::graph::LANES;
 use crate::matrix::{Scalar, ScalarKind};
@@ -17,7 +17,7 @@ pub enum Isa {
     Avx2(pulp::x86::V3),
     #[cfg(target_arch = "aarch64")]
     Neon(pulp::aarch64::Neon),
-    /// Only the plain walker runs.
+    /// For one vector, only the plain walker runs.
     Plain,
     /// Registers as wide as those of AVX-512, in scalar code, so that every processor tests that width.
     #[cfg(test)]
@@ -46,6 +46,35 @@ impl Isa {
         Self::available().next().unwrap_or(Self::Plain)
     }
 
+    /// Runs a loop that is compiled for this instruction set. With none, registers of 128 bits are emulated.
+    #[inline]
+    pub fn vectorize<W: WithSimd>(self, work: W) -> W::Output {
+        match self {
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx512(simd) => Simd::vectorize(simd, work),
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx2(simd) => Simd::vectorize(simd, work),
+            #[cfg(target_arch = "aarch64")]
+            Self::Neon(simd) => Simd::vectorize(simd, work),
+            Self::Plain => pulp::Scalar128b.vectorize(work),
+            #[cfg(test)]
+            Self::Wide => pulp::Scalar512b.vectorize(work),
+        }
+    }
+
+    /// How many scalars a register holds.
+    pub fn register_width<T>(self) -> usize {
+        struct RegisterBytes;
+        impl WithSimd for RegisterBytes {
+            type Output = usize;
+
+            fn with_simd<S: Simd>(self, _: S) -> usize {
+                size_of::<S::u32s>()
+            }
+        }
+        self.vectorize(RegisterBytes) / size_of::<T>()
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             #[cfg(target_arch = "x86_64")]
@@ -63,11 +92,11 @@ impl Isa {
 
 /// The operations on registers of `T`. A register is kept as plain bits, so that one loop serves every scalar.
 #[derive(Clone, Copy)]
-pub struct Vectors<S, T>(pub S, PhantomData<T>);
+pub struct Registers<S, T>(pub S, PhantomData<T>);
 
-impl<S: Simd, T: Scalar> Vectors<S, T> {
+impl<S: Simd, T: Scalar> Registers<S, T> {
     /// The lanes of a register, and the registers of a step.
-    const WIDTH: usize = size_of::<S::u32s>() / size_of::<T>();
+    pub const WIDTH: usize = size_of::<S::u32s>() / size_of::<T>();
     pub const COUNT: usize = LANES / Self::WIDTH;
 
     /// For each 32-bit word of a step, the bit of its lane.
@@ -92,14 +121,12 @@ impl<S: Simd, T: Scalar> Vectors<S, T> {
 
     #[inline(always)]
     pub fn store(self, step: &mut [T; LANES], v: usize, register: S::u32s) {
-        assert!(v < Self::COUNT);
-        // SAFETY: the register lies inside the step, and any bits are a scalar.
-        unsafe { step.as_mut_ptr().cast::<S::u32s>().add(v).write_unaligned(register) }
+        write(step, v, register);
     }
 
     #[inline(always)]
-    pub fn store_all(self, step: &mut [T; LANES], registers: &[S::u32s]) {
-        for (v, &register) in registers.iter().enumerate() {
+    pub fn store_all(self, step: &mut [T; LANES], all: &[S::u32s]) {
+        for (v, &register) in all.iter().enumerate() {
             self.store(step, v, register);
         }
     }
@@ -126,6 +153,19 @@ impl<S: Simd, T: Scalar> Vectors<S, T> {
     }
 
     #[inline(always)]
+    pub fn splat(self, number: T) -> S::u32s {
+        self.gather(0, |_| number)
+    }
+
+    #[inline(always)]
+    pub fn add(self, a: S::u32s, b: S::u32s) -> S::u32s {
+        match T::KIND {
+            ScalarKind::F32 | ScalarKind::C32 => cast(self.0.add_f32s(cast(a), cast(b))),
+            ScalarKind::F64 | ScalarKind::C64 => cast(self.0.add_f64s(cast(a), cast(b))),
+        }
+    }
+
+    #[inline(always)]
     pub fn mul_add(self, a: S::u32s, b: S::u32s, c: S::u32s) -> S::u32s {
         match T::KIND {
             ScalarKind::F32 => cast(self.0.mul_add_f32s(cast(a), cast(b), cast(c))),
@@ -142,4 +182,11 @@ pub fn read<R: Pod, D: Pod>(data: &[D], v: usize) -> R {
     assert!(v < size_of_val(data) / size_of::<R>());
     // SAFETY: the register lies inside the data, and any bits are a register.
     unsafe { data.as_ptr().cast::<R>().add(v).read_unaligned() }
+}
+
+#[inline(always)]
+pub fn write<R: Pod, D: Pod>(data: &mut [D], v: usize, register: R) {
+    assert!(v < size_of_val(data) / size_of::<R>());
+    // SAFETY: the register lies inside the data, and any bits are plain data.
+    unsafe { data.as_mut_ptr().cast::<R>().add(v).write_unaligned(register) }
 }
