@@ -6,7 +6,7 @@ use std::sync::Once;
 use num_complex::Complex32;
 
 use crate::graph::Graph;
-use crate::matrix::{Features, Precision, Scalar, dispatch};
+use crate::matrix::{Features, Order, Precision, Scalar, Vectors, dispatch};
 use crate::plan::{Plan, SCHEMA_VERSION};
 use crate::report::collection::Collection;
 use crate::report::compare::Comparison;
@@ -33,20 +33,22 @@ pub fn matrix(bytes: &[u8]) {
 }
 
 pub fn vector(bytes: &[u8]) {
-    fn round_trip<T: Scalar>(bytes: &[u8]) {
+    fn round_trip<T: Scalar>(bytes: &[u8], vectors: Vectors) {
         let written = |vector: Vec<T>| {
             let mut text = Vec::new();
-            read::write_vector(&mut text, Path::new("y"), &vector).unwrap();
+            read::write_vectors(&mut text, Path::new("y"), &vector, vectors).unwrap();
             text
         };
-        match read::vector_from_bytes(bytes, 3).map(written) {
-            Ok(text) => assert_eq!(text, written(read::vector_from_bytes(&text, 3).unwrap())),
+        match read::vectors_from_bytes(bytes, 3, vectors).map(written) {
+            Ok(text) => assert_eq!(text, written(read::vectors_from_bytes(&text, 3, vectors).unwrap())),
             Err(error) => assert_is_one_plain_line(error),
         }
     }
     use_one_thread();
-    round_trip::<f64>(bytes);
-    round_trip::<Complex32>(bytes);
+    for vectors in [Vectors::ONE, Vectors::new(2, Order::Column)] {
+        round_trip::<f64>(bytes, vectors);
+        round_trip::<Complex32>(bytes, vectors);
+    }
 }
 
 pub fn graph(bytes: &[u8]) {

@@ -234,10 +234,17 @@ pub enum Cause {
     TitledVector(u64, usize),
     #[error("the vector has more numbers than the matrix has columns ({0})")]
     LongVector(usize),
-    #[error("this is a {0} array, not a vector")]
+    #[error("this is a {0} array, not a vector; for several vectors, give --vectors")]
     NotAVector(String),
-    #[error("the line has {0} numbers; a vector has all on one line or one a line, or two if the matrix is complex")]
+    #[error(
+        "the line has {0} numbers; a vector has all on one line or one a line, or two if the matrix is complex; for \
+         several vectors, give --vectors"
+    )]
     WideVector(usize),
+    #[error("the shape of X is ({found}), and {count} vectors for a matrix of {rows} columns need ({rows}, {count})")]
+    WrongShape { found: String, rows: usize, count: usize },
+    #[error("the line has {found} numbers, and needs one for each of the {expected} vectors")]
+    WrongWidth { found: usize, expected: usize },
     #[error("{0} may be two numbers or one with a decimal comma; use a decimal point, and a blank between numbers")]
     AmbiguousComma(Quote),
     #[error("the vector is complex and the matrix is real")]

@@ -5,6 +5,7 @@
 //!
 //! The work runs on the current rayon pool.
 
+mod dense;
 mod entries;
 mod error;
 mod foreign;
@@ -18,15 +19,16 @@ mod tests;
 mod text;
 mod unpack;
 mod vector;
+mod write;
 
 use std::cell::Cell;
 use std::path::Path;
 
 pub use name::{has_matrix_extension, name};
 pub use options::Options;
-pub use vector::write_vector;
+pub use write::write_vectors;
 
-use crate::matrix::{AnyMatrix, Scalar};
+use crate::matrix::{AnyMatrix, Scalar, Vectors};
 use error::Result;
 use forms::{Outcome, Rounding};
 use text::opening::Opening;
@@ -55,9 +57,13 @@ pub fn has_signature(start: &[u8]) -> bool {
     forms::has_signature(Opening { bytes: start, is_whole_file: false })
 }
 
-/// Reads a vector that must have `length` numbers. Unlike a matrix, it may hold NaN and Inf.
-pub fn vector<T: Scalar>(path: &Path, length: usize) -> Result<Vec<T>> {
-    unpack::path(path, &|_| (), &|content| vector::parse(content, length))
+/// Reads vectors that must have `length` numbers each. Unlike a matrix, they may hold NaN and Inf.
+pub fn vectors<T: Scalar>(path: &Path, length: usize, vectors: Vectors) -> Result<Vec<T>> {
+    unpack::path(path, &|_| (), &|content| parse_vectors(content, length, vectors))
+}
+
+fn parse_vectors<T: Scalar>(content: unpack::Content, length: usize, vectors: Vectors) -> Result<Vec<T>> {
+    if vectors.is_one() { vector::parse(content, length) } else { dense::parse(content, length, vectors) }
 }
 
 #[cfg(any(test, fuzzing))]
@@ -68,8 +74,8 @@ pub fn matrix_from_bytes(bytes: &[u8], options: &Options) -> Result<(AnyMatrix, 
 }
 
 #[cfg(any(test, fuzzing))]
-pub fn vector_from_bytes<T: Scalar>(mut bytes: &[u8], length: usize) -> Result<Vec<T>> {
-    unpack::stream(&mut bytes, &|content| vector::parse(content, length))
+pub fn vectors_from_bytes<T: Scalar>(mut bytes: &[u8], length: usize, vectors: Vectors) -> Result<Vec<T>> {
+    unpack::stream(&mut bytes, &|content| parse_vectors(content, length, vectors))
 }
 
 /// Rounding each value to f32 as it is read saves memory, and is right unless there are duplicates. Those show only

@@ -8,7 +8,7 @@ use num_complex::Complex64;
 use super::entries::list::grow;
 use super::entries::range::ValueRange;
 use super::error::{Cause, Result};
-use crate::matrix::{Scalar, ScalarKind};
+use crate::matrix::{self, Scalar, ScalarKind, Vectors};
 
 /// How many elements are converted at a time.
 const BLOCK: usize = 1 << 14;
@@ -133,7 +133,7 @@ fn plain_header(input: &mut impl Read) -> Result<Vec<u8>> {
     Err(Cause::BadNpyHeader.into())
 }
 
-pub fn write<T: Scalar>(out: &mut impl Write, vector: &[T]) -> io::Result<()> {
+pub fn write<T: Scalar>(out: &mut impl Write, numbers: &[T], vectors: Vectors) -> io::Result<()> {
     let name = match T::KIND {
         ScalarKind::F32 => "f4",
         ScalarKind::F64 => "f8",
@@ -141,10 +141,13 @@ pub fn write<T: Scalar>(out: &mut impl Write, vector: &[T]) -> io::Result<()> {
         ScalarKind::C64 => "c16",
     };
     let dtype = DType::Plain(format!("{}{name}", Endianness::of_machine().to_str()).parse().map_err(io::Error::other)?);
+    let (rows, count) = ((numbers.len() / vectors.count()) as u64, vectors.count() as u64);
+    let shape: &[u64] = if vectors.is_one() { &[rows] } else { &[rows, count] };
     npyz::WriteOptions::new_header_only()
         .dtype(dtype)
-        .shape(&[vector.len() as u64])
+        .shape(shape)
+        .order(if vectors.order() == matrix::Order::Row { Order::C } else { Order::Fortran })
         .writer(&mut *out)
         .write_header_only()?;
-    out.write_all(bytemuck::cast_slice(vector))
+    out.write_all(bytemuck::cast_slice(numbers))
 }

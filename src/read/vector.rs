@@ -1,15 +1,12 @@
 //! Dense vectors: one number a line or all on one, Matrix Market, what Octave saves, or NumPy's `.npy`.
 
-use std::io::{self, Write};
-use std::path::Path;
-
 use num_complex::Complex64;
 
 use super::entries::range::ValueRange;
 use super::error::{Cause, Quote, Result};
 use super::foreign;
 use super::forms::{market, octave};
-use super::npy::{self, Array};
+use super::npy::Array;
 use super::options::Options;
 use super::text::body::Body;
 use super::text::column::Column;
@@ -22,9 +19,11 @@ use super::text::rules::Rules;
 use super::unpack::Content;
 use crate::matrix::Scalar;
 
+pub const SPARSE_FILE: Cause = Cause::Foreign("a SciPy sparse matrix; save a vector with `numpy.save`");
+
 pub fn parse<T: Scalar>(content: Content, length: usize) -> Result<Vec<T>> {
     match content {
-        Content::Npz(_) => Err(Cause::Foreign("a SciPy sparse matrix; save a vector with `numpy.save`").into()),
+        Content::Npz(_) => Err(SPARSE_FILE.into()),
         Content::Npy(input) => {
             let array = Array::open(input)?;
             check_kind::<T>(array.is_complex())?;
@@ -121,7 +120,7 @@ fn table<T: Scalar>(above: &Preamble, text: &mut Text, length: usize) -> Result<
     Ok(list.values)
 }
 
-fn check_kind<T: Scalar>(is_complex: bool) -> Result<(), Cause> {
+pub fn check_kind<T: Scalar>(is_complex: bool) -> Result<(), Cause> {
     if is_complex && !T::KIND.is_complex() { Err(Cause::ComplexVector) } else { Ok(()) }
 }
 
@@ -131,26 +130,4 @@ fn check_shape(shape: &[u64], expected: usize) -> Result<(), Cause> {
     }
     let found = shape.iter().product();
     if found == expected as u64 { Ok(()) } else { Err(Cause::WrongLength { found, expected }) }
-}
-
-/// Writes a vector so that it reads back exactly: as `.npy` or `.mtx` if `name` ends so, and else one number a line.
-pub fn write_vector<T: Scalar>(out: impl Write, name: &Path, vector: &[T]) -> io::Result<()> {
-    let mut out = io::BufWriter::new(out);
-    let ends_in = |extension| name.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension));
-    if ends_in("npy") {
-        npy::write(&mut out, vector)?;
-        return out.flush();
-    }
-    if ends_in("mtx") {
-        let field = if T::KIND.is_complex() { "complex" } else { "real" };
-        writeln!(out, "%%MatrixMarket matrix array {field} general\n{} 1", vector.len())?;
-    }
-    for value in vector.iter().map(|value| value.widen()) {
-        if T::KIND.is_complex() {
-            writeln!(out, "{:?} {:?}", value.re, value.im)
-        } else {
-            writeln!(out, "{:?}", value.re)
-        }?;
-    }
-    out.flush()
 }

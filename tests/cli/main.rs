@@ -19,6 +19,7 @@ mod reports;
 mod server;
 mod stored;
 mod tune;
+mod vectors;
 
 use std::io::Write;
 use std::path::Path;

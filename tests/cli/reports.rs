@@ -270,9 +270,9 @@ fn the_csv_ends_with_the_versions_and_a_column_for_each_baseline_of_any_report()
     desk.write("all/c.json", "{");
     let [csv, _] = texts(&desk.run("report all --csv -"), 0);
     let ends = [
-        ",tuning_s,error,warnings,version,driver,nvrtc,cusparse,stored,baseline_brand-new_us,baseline_csr_us",
-        ",0.1.0,,,,,,30.0",
-        ",13.0,13.5,12.9.4,,30.0,",
+        ",tuning_s,error,warnings,version,driver,nvrtc,cusparse,stored,vectors,order,baseline_brand-new_us,baseline_csr_us",
+        ",0.1.0,,,,,1,,,30.0",
+        ",13.0,13.5,12.9.4,,1,,30.0,",
         ",,,,,,,,",
     ];
     assert!(csv.lines().zip_eq(ends).all(|(line, end)| line.ends_with(end)), "{csv}");

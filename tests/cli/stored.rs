@@ -13,14 +13,6 @@ fn desk() -> Desk {
     desk
 }
 
-/// The standard output and error of a command that must end with `code`.
-fn texts(desk: &Desk, line: &str, code: i32) -> [String; 2] {
-    let output = desk.run(line);
-    let texts = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-    assert_eq!(output.status.code(), Some(code), "{line}: {}", texts[1]);
-    texts
-}
-
 #[test]
 fn a_plan_carries_the_stored_type_to_every_command() {
     let desk = desk();
@@ -31,12 +23,12 @@ fn a_plan_carries_the_stored_type_to_every_command() {
     super::assert_fits_schema(&desk.0.path().join("report.json"), "report");
     let (again, notes) = desk.report("bench r.mtx --plan p.json");
     assert!(!notes.contains("tuned for"), "{notes}");
-    texts(&desk, "export r.mtx --plan p.json --out kernel", 0);
+    desk.texts("export r.mtx --plan p.json --out kernel", 0);
     for file in [report, again, desk.read("p.json"), desk.read("kernel/export.json")] {
         assert_eq!(json!([file["schema_version"], file["stored"]]), json!([2, "f16"]));
     }
 
-    let [y, notes] = texts(&desk, "run r.mtx --plan p.json --device cpu", 0);
+    let [y, notes] = desk.texts("run r.mtx --plan p.json --device cpu", 0);
     assert_eq!(Vec::from_iter(y.lines().map(|line| line.parse::<f64>().unwrap())), [2048.5, 0.0]);
     assert!(notes.contains("stored as f16") && notes.contains("1 became zero"), "{notes}");
 }
@@ -70,7 +62,7 @@ fn the_cache_tells_stored_types_apart_and_f32_under_f32_is_none() {
 #[test]
 fn batch_report_and_compare_tell_it_apart() {
     let desk = desk();
-    let batch = |options: &str| texts(&desk, &format!("batch r.mtx --device cpu --budget 0 {options}"), 0)[1].clone();
+    let batch = |options: &str| desk.texts(&format!("batch r.mtx --device cpu --budget 0 {options}"), 0)[1].clone();
     batch("--out all/plain");
     batch("--out all/half");
     assert!(!batch("--out all/half --stored f16").contains("done already"));
@@ -79,7 +71,7 @@ fn batch_report_and_compare_tell_it_apart() {
     let (all, _) = parse(&desk.run("report all --json -"), 0);
     assert_eq!(json!([all["groups"][0]["stored"], all["matrices"][0]["stored"]]), json!(["f16", "f16"]));
     assert_eq!(all["groups"][1].as_object().unwrap().get("stored"), None);
-    assert!(texts(&desk, "compare all/plain all/half", 2)[1].contains("stored as f16"));
+    assert!(desk.texts("compare all/plain all/half", 2)[1].contains("stored as f16"));
 }
 
 #[test]
@@ -87,7 +79,7 @@ fn a_value_that_would_overflow_is_refused_with_its_place_in_the_file() {
     let desk = desk();
     desk.write("big.mtx", &MATRIX.replace("0.5", "7e4"));
     for command in ["tune --device cpu", "tune --device cpu --transpose", "run --device cpu --transpose", "inspect"] {
-        let [_, error] = texts(&desk, &format!("{command} big.mtx --stored f16"), 2);
+        let [_, error] = desk.texts(&format!("{command} big.mtx --stored f16"), 2);
         assert!(error.contains("row 1, column 3") && error.contains("7e4"), "{error}");
     }
 }

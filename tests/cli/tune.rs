@@ -45,6 +45,14 @@ impl Desk {
         self.command(line).output().unwrap()
     }
 
+    /// The standard output and error of a command that must end with `code`.
+    pub fn texts(&self, line: &str, code: i32) -> [String; 2] {
+        let output = self.run(line);
+        let texts = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        assert_eq!(output.status.code(), Some(code), "{line}: {}", texts[1]);
+        texts
+    }
+
     /// The report and the notes of a command that must succeed.
     pub fn report(&self, line: &str) -> (Value, String) {
         parse(&self.run(&format!("{line} --device cpu --json - --inject steady=input")), 0)

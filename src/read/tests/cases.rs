@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use crate::matrix::{Matrix, Scalar, dispatch};
+use crate::matrix::{Matrix, Scalar, Vectors, dispatch};
 use crate::read::{self, Options};
 
 #[derive(Deserialize)]
@@ -27,7 +27,7 @@ impl Case {
     fn check<T: Scalar>(&self, a: &Matrix<T>, folder: &Path) {
         let file = &self.file;
         let x: Vec<T> = match &self.x {
-            Some(x) => read::vector(&folder.join(x), a.cols()).unwrap(),
+            Some(x) => read::vectors(&folder.join(x), a.cols(), Vectors::ONE).unwrap(),
             None => {
                 assert_eq!([a.rows(), a.cols(), a.nnz()].map(Some), [self.rows, self.cols, self.nnz], "{file}");
                 (0..a.cols()).map(|j| T::from_real(1.0 + (j % 7) as f64 / 8.0)).collect()

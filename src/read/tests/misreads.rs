@@ -2,8 +2,7 @@
 
 use itertools::Itertools;
 
-use super::*;
-use crate::read::vector_from_bytes;
+use super::{vector_from_bytes, *};
 
 fn plain() -> Options {
     Options::default()

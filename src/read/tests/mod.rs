@@ -13,7 +13,7 @@ mod rules;
 mod vectors;
 
 use super::{Options, matrix_from_bytes};
-use crate::matrix::{AnyMatrix, Matrix};
+use crate::matrix::{AnyMatrix, Matrix, Scalar, Vectors};
 
 const GENERAL: &str = "%%MatrixMarket matrix coordinate real general\n";
 
@@ -30,4 +30,8 @@ fn read(file: impl AsRef<[u8]>, options: Options) -> AnyMatrix {
 fn assert_refused(file: impl AsRef<[u8]>, options: Options, expected: &str) {
     let message = matrix_from_bytes(file.as_ref(), &options).expect_err(expected).to_string();
     assert!(message.contains(expected), "expected `{expected}` in: {message}");
+}
+
+fn vector_from_bytes<T: Scalar>(bytes: &[u8], length: usize) -> super::error::Result<Vec<T>> {
+    super::vectors_from_bytes(bytes, length, Vectors::ONE)
 }

@@ -6,9 +6,9 @@ use num_complex::Complex32;
 
 use super::archives::zip;
 use super::round_trip::{npy_file, npy_integers};
-use super::*;
+use super::{vector_from_bytes, *};
 use crate::matrix::{Precision, Scalar};
-use crate::read::{self, vector_from_bytes};
+use crate::read;
 
 fn single() -> Options {
     Options { precision: Precision::F32, ..Options::default() }

@@ -2,8 +2,7 @@
 
 use num_complex::Complex64;
 
-use super::*;
-use crate::read::vector_from_bytes;
+use super::{vector_from_bytes, *};
 
 fn octave(kind: &str, sizes: &str, lines: &str) -> String {
     format!("# Created by Octave 7.3.0\n# name: A\n# type: {kind}\n{sizes}{lines}\n\n")

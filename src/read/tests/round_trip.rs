@@ -9,7 +9,7 @@ use rand::{RngExt, SeedableRng};
 
 use super::archives::{compressed, tar, zip};
 use super::*;
-use crate::matrix::{Scalar, Symmetry, dispatch};
+use crate::matrix::{Scalar, Symmetry, Vectors, dispatch};
 use crate::read::npy;
 
 type Entry = (usize, usize, Complex64);
@@ -138,7 +138,7 @@ fn sizes(sizes: &[usize]) -> Vec<String> {
 
 pub fn npy_file(values: &[impl Scalar]) -> Vec<u8> {
     let mut file = Vec::new();
-    npy::write(&mut file, values).unwrap();
+    npy::write(&mut file, values, Vectors::ONE).unwrap();
     file
 }
 

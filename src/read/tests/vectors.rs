@@ -5,13 +5,13 @@ use std::path::Path;
 use num_complex::Complex32;
 use proptest::prelude::*;
 
-use super::GENERAL;
-use crate::matrix::Scalar;
-use crate::read::{vector_from_bytes, write_vector};
+use super::{GENERAL, vector_from_bytes};
+use crate::matrix::{Order, Scalar, Vectors};
+use crate::read::{vectors_from_bytes, write_vectors};
 
 fn read_back<T: Scalar>(vector: &[T], name: &str) -> Vec<T> {
     let mut file = Vec::new();
-    write_vector(&mut file, Path::new(name), vector).unwrap();
+    write_vectors(&mut file, Path::new(name), vector, Vectors::ONE).unwrap();
     vector_from_bytes(&file, vector.len()).unwrap()
 }
 
@@ -74,6 +74,55 @@ fn a_wrong_vector_is_refused() {
     ];
     for (file, expected) in files {
         let message = vector_from_bytes::<f64>(file.as_bytes(), 4).unwrap_err().to_string();
+        assert!(message.contains(expected), "{message}");
+    }
+}
+
+#[test]
+fn written_vectors_read_back_in_either_order() {
+    fn assert_reads_back<T: Scalar + PartialEq>(number: impl Fn(f32) -> T) {
+        let orders = [(Order::Row, [1.0, 2.0, 3.0, 4.0, 5.0, 0.1]), (Order::Column, [1.0, 4.0, 2.0, 5.0, 3.0, 0.1])];
+        for (name, written, read) in itertools::iproduct!(["y", "y.mtx", "y.npy"], orders, orders) {
+            let mut file = Vec::new();
+            write_vectors(&mut file, Path::new(name), &written.1.map(&number), Vectors::new(3, written.0)).unwrap();
+            let found: Vec<T> = vectors_from_bytes(&file, 2, Vectors::new(3, read.0)).unwrap();
+            assert_eq!(found, read.1.map(&number), "{name}");
+        }
+    }
+    assert_reads_back(f64::from);
+    assert_reads_back(|re| Complex32::new(re, 7.0 - re));
+}
+
+#[test]
+fn several_vectors_are_the_same_however_they_were_saved() {
+    let sparse = format!("{GENERAL}2 2 3\n1 1 1.5\n1 2 -2\n2 1 -2\n");
+    let files = [
+        "1.5,-2\n-2,0\n",
+        "a;b\r\n1,5;-2\r\n-2;0\r\n",
+        "# saved by NumPy\n1.5e+00 -2e+00\n-2e+00 0e+00\n",
+        "# name: X\n# type: matrix\n# rows: 2\n# columns: 2\n 1.5 -2\n -2 0\n",
+        "%%MatrixMarket matrix array real symmetric\n2 2\n1.5\n-2\n0\n",
+        &sparse,
+    ];
+    for file in files {
+        let found = vectors_from_bytes::<f64>(file.as_bytes(), 2, Vectors::new(2, Order::Row));
+        assert_eq!(found.unwrap(), [1.5, -2.0, -2.0, 0.0], "{file}");
+    }
+}
+
+#[test]
+fn vectors_of_the_wrong_shape_are_refused() {
+    let files = [
+        ("1 2\n3 4\n5 6\n", ":1: the line has 2 numbers, and needs one for each of the 3 vectors"),
+        ("1 2 3\n4 5\n", ":2: "),
+        ("1 2 3\n4 5 6 7\n", ":2: "),
+        ("1 2 3\n", "the shape of X is (1, 3), and 3 vectors for a matrix of 2 columns need (2, 3)"),
+        ("%%MatrixMarket matrix array real general\n3 2\n1\n2\n3\n4\n5\n6\n", "the shape of X is (3, 2)"),
+        ("1+2i 2 3\n4 5 6\n", "is complex"),
+    ];
+    for (file, expected) in files {
+        let found = vectors_from_bytes::<f64>(file.as_bytes(), 2, Vectors::new(3, Order::Row));
+        let message = found.unwrap_err().to_string();
         assert!(message.contains(expected), "{message}");
     }
 }

@@ -74,7 +74,8 @@ fn histogram(rows: &[usize]) -> Vec<Bar> {
 /// The time to read the values and x and to write y, with no index at all, at the bandwidth that the run measured.
 fn floor_us(Report { matrix, variables, best, .. }: &Report) -> Option<f64> {
     let value_bytes = matrix.nnz as f64 * variables.stored_bytes.unwrap_or(variables.scalar_bytes) as f64;
-    let vector_bytes = (matrix.rows as f64 + matrix.cols as f64) * variables.scalar_bytes as f64;
+    let vectors = variables.vectors.unwrap_or(1) as f64;
+    let vector_bytes = (matrix.rows as f64 + matrix.cols as f64) * vectors * variables.scalar_bytes as f64;
     let bytes_per_us = 1e3 * best.gb_per_s / best.bandwidth_share?;
     Some((value_bytes + vector_bytes) / bytes_per_us).filter(|time_us| time_us.is_normal())
 }
