@@ -51,11 +51,13 @@ INLINE Complex<double> read_once(const Complex<double>* at) {
   return {both.x, both.y};
 }
 
-INLINE void store_y(Scalar& y, Scalar result) {
-  if constexpr (STREAM_Y) {
-#pragma unroll
-    for (int w = 0; w < Vec::PARTS; w++) __stcs(&word_of(y, w), word_of(result, w));
-  } else {
+INLINE void store_y(Run& y, Run result) {
+  if constexpr (!STREAM_Y) {
     y = result;
+  } else if constexpr (LOAD > 1) {
+    __stcs(reinterpret_cast<RunBits*>(&y), *reinterpret_cast<RunBits*>(&result));
+  } else {
+#pragma unroll
+    for (int w = 0; w < Vec::PARTS; w++) __stcs(&word_of(y.at[0], w), word_of(result.at[0], w));
   }
 }

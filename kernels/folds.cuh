@@ -121,12 +121,10 @@ template <bool DETERMINISTIC, class Marks> struct Scatter : Unmirrored {
 
   INLINE void add(const Args&, Turn row) {
     if constexpr (DETERMINISTIC) {
-      if (row != 0xffff) shared_sums()[row] += sum;
+      if (row != 0xffff) shared_sum(row) += sum;
       __syncthreads();
-    } else {
-#pragma unroll
-      for (int i = 0; i < CELL; i++)
-        if (row != 0xffff) add_atomically(shared_sums()[row].at[i], sum.at[i]);
+    } else if (row != 0xffff) {
+      add_atomically(shared_sum(row), sum);
     }
     sum = {};
   }
@@ -134,21 +132,21 @@ template <bool DETERMINISTIC, class Marks> struct Scatter : Unmirrored {
   INLINE void end(const Args&) {}
 };
 
-// A row has LANES adjacent lanes, and one number for its shared sum and for its x, which is staged from X_AT on.
+// A row has LANES adjacent lanes, and one number for its shared sum and for its staged x.
 // An entry whose column is odd also stands across the diagonal, and so adds to the sum of its column.
-template <int LANES, bool HERMITIAN, u32 X_AT, class Starts, class Rows> struct MirrorFold {
+template <int LANES, bool HERMITIAN, class X, class Starts, class Rows> struct MirrorFold {
   using Mark = Nothing;
   using Turn = Nothing;
   Vec sum{};
   bool has_row;
   u32 row;
-  Scalar own_x;
+  Vec own_x;
 
   INLINE MirrorFold(const Args& a, u32 slice, Range) {
     Range rows = range<Starts>(a, slice);
     has_row = lane() / LANES < rows.count;
     row = Rows(a, slice).at(a, rows, has_row ? lane() / LANES : 0);
-    own_x = shared<Scalar, X_AT>()[row];
+    own_x = X::at(a, X::locate(2 * row));
   }
 
   static INLINE Mark load(const Args&, u64) { return {}; }
@@ -157,11 +155,13 @@ template <int LANES, bool HERMITIAN, u32 X_AT, class Starts, class Rows> struct 
 
   INLINE void mirror(Column column, Scalar value) {
     Scalar across = HERMITIAN ? conjugate(value) : value;
-    if (column.live && column.index % 2) add_atomically(shared_sums()[column.index / 2].at[0], across * own_x);
+    if (!column.live || column.index % 2 == 0) return;
+#pragma unroll
+    for (int v = 0; v < WIDTH; v++) add_atomically(shared_sum(column.index / 2).at(0, v), across * own_x.at(0, v));
   }
 
   INLINE void end(const Args&) {
     sum = total<LANES>(sum, ALL_LANES);
-    if (has_row && lane() % LANES == 0) add_atomically(shared_sums()[row].at[0], sum.at[0]);
+    if (has_row && lane() % LANES == 0) add_atomically(shared_sum(row), sum);
   }
 };

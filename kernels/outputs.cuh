@@ -7,22 +7,35 @@ struct Dest {
   u32 row, route;
 };
 
-INLINE Vec* shared_sums() { return shared<Vec, SUMS_AT>(); }
+INLINE Vec& shared_sum(u32 number) { return shared<Vec, SUMS_AT>()[own(number)]; }
 
-// Calls `write` with each element of y in a row of cells. The last cell may overhang the matrix.
+// Calls `write` with each of this lane's runs of Y in a row of cells, its row in the cell, and its first vector.
+// The last cell may overhang the matrix.
 template <class F> INLINE void each_y(const Args& a, u32 row, F write) {
 #pragma unroll
   for (u32 i = 0; i < CELL; i++)
-    if (ROWS % CELL == 0 || row * CELL + i < ROWS) write(a.y[row * CELL + i], i);
+#pragma unroll
+    for (int v = 0; v < WIDTH; v += LOAD)
+      if ((ROWS % CELL == 0 || row * CELL + i < ROWS) && has_vector(a, v))
+        write(*reinterpret_cast<Run*>(number_at(a.y, a.y_leading, row * CELL + i, v)), i, v);
 }
 
-INLINE Scalar scaled_y(const Args& a, const Scalar& y) { return is_zero(a.beta) ? Scalar{} : a.beta * y; }
+// Stores `more` + β·y.
+INLINE void update_y(const Args& a, Run& y, Run more) {
+  if (!is_zero(a.beta)) {
+    Run before = y;
+#pragma unroll
+    for (int k = 0; k < LOAD; k++) more.at[k] += a.beta * before.at[k];
+  }
+  store_y(y, more);
+}
 
 INLINE void store_row(const Args& a, u32 row, Vec sum) {
-  each_y(a, row, [&](Scalar& y, u32 i) {
-    Scalar result = a.alpha * sum.at[i];
-    if (!is_zero(a.beta)) result += a.beta * y;
-    store_y(y, result);
+  each_y(a, row, [&](Run& y, u32 i, int v) {
+    Run scaled;
+#pragma unroll
+    for (int k = 0; k < LOAD; k++) scaled.at[k] = a.alpha * sum.at(i, v + k);
+    update_y(a, y, scaled);
   });
 }
 
@@ -31,26 +44,44 @@ INLINE void add_atomically(Scalar& to, Scalar more) {
   for (int w = 0; w < Vec::PARTS; w++) atomicAdd(&word_of(to, w), word_of(more, w));
 }
 
-// The launch before a product that adds to some rows atomically.
-template <u32 COUNT, class Rows> INLINE void prepare_rows(const Args& a) {
-  u32 i = blockIdx.x * BLOCK + threadIdx.x;
-  if (i < COUNT) each_y(a, Rows::at(a, i), [&](Scalar& y, u32) { y = scaled_y(a, y); });
+INLINE void add_atomically(Vec& to, Vec more) {
+#pragma unroll
+  for (int i = 0; i < Vec::SCALARS; i++) add_atomically(to.scalars[i], more.scalars[i]);
 }
 
-template <int LANES, class Rows, class Starts> INLINE void add_slots_of_row(const Args& a, u32 i) {
+INLINE void add_to_row(const Args& a, u32 row, Vec sum) {
+  each_y(a, row, [&](Run& y, u32 i, int v) {
+#pragma unroll
+    for (int k = 0; k < LOAD; k++) add_atomically(y.at[k], a.alpha * sum.at(i, v + k));
+  });
+}
+
+INLINE u32 team_in_grid(const Args& a) { return a.block * BLOCK_TEAMS + team_in_block(); }
+
+// The launch before a product that adds to some rows atomically.
+template <u32 COUNT, class Rows> INLINE void prepare_rows(const Args& a) {
+  u32 i = team_in_grid(a);
+  if (i >= COUNT) return;
+  each_y(a, Rows::at(a, i), [&](Run& y, u32, int) {
+#pragma unroll
+    for (int k = 0; k < LOAD; k++) y.at[k] = is_zero(a.beta) ? Scalar{} : a.beta * y.at[k];
+  });
+}
+
+template <int TEAMS, class Rows, class Starts> INLINE void add_slots_of_row(const Args& a, u32 i) {
   Range slots = range<Starts>(a, i);
   u32 row = Rows::at(a, i);
   Vec sum{};
 #pragma unroll 4
-  for (u32 k = lane() % LANES; k < slots.count; k += LANES) sum += SlotsForLaunch::all(a)[slots.first + k];
-  sum = total<LANES>(sum, ALL_LANES);
-  if (lane() % LANES == 0) store_row(a, row, sum);
+  for (u32 k = team() % TEAMS; k < slots.count; k += TEAMS) sum += SlotsForLaunch::at(a, slots.first + k);
+  sum = total<TEAMS>(sum, ALL_LANES);
+  if (team() % TEAMS == 0) store_row(a, row, sum);
 }
 
-// The launch after a product under `join=launch`. The first LONG rows get a warp each, and the others a thread.
+// The launch after a product under `join=launch`. The first LONG rows get a warp each, and the others a team.
 template <u32 COUNT, u32 LONG, class Rows, class Starts> INLINE void add_slots(const Args& a) {
-  u32 thread = blockIdx.x * BLOCK + threadIdx.x, short_row = thread - 31 * LONG;
-  if (LONG > 0 && thread / 32 < LONG) add_slots_of_row<32, Rows, Starts>(a, thread / 32);
+  u32 long_row = team_in_grid(a) / WARP_TEAMS, short_row = team_in_grid(a) - (WARP_TEAMS - 1) * LONG;
+  if (LONG > 0 && long_row < LONG) add_slots_of_row<WARP_TEAMS, Rows, Starts>(a, long_row);
   else if (short_row < COUNT) add_slots_of_row<1, Rows, Starts>(a, short_row);
 }
 
@@ -82,14 +113,14 @@ template <u32 KINDS, class Starts, class Rows, class Routes, class Slots> struct
 
   static INLINE void put(const Args& a, Dest dest, Vec sum) { put<1>(a, dest, slots_of(a, dest), sum); }
 
-  // LANES adjacent lanes call it with the same destination and sum.
-  template <int LANES> static INLINE void put(const Args& a, Dest dest, Range slots, Vec sum) {
+  // TEAMS adjacent teams call it with the same destination and sum.
+  template <int TEAMS> static INLINE void put(const Args& a, Dest dest, Range slots, Vec sum) {
     bool store = is<STORE>(dest.route);
     if constexpr (KINDS >> SLOT & 1)
-      if (is<SLOT>(dest.route)) store = Slots::template join<LANES>(a, slots, dest.route >> 3, sum);
-    if (lane() % LANES != 0) return;
+      if (is<SLOT>(dest.route)) store = Slots::template join<TEAMS>(a, slots, dest.route >> 3, sum);
+    if (team() % TEAMS != 0) return;
     if (store) store_row(a, dest.row, sum);
-    if (is<ADD>(dest.route)) each_y(a, dest.row, [&](Scalar& y, u32 i) { add_atomically(y, a.alpha * sum.at[i]); });
-    if (is<SHARED>(dest.route)) shared_sums()[dest.route >> 3] = sum;
+    if (is<ADD>(dest.route)) add_to_row(a, dest.row, sum);
+    if (is<SHARED>(dest.route)) shared_sum(dest.route >> 3) = sum;
   }
 };

@@ -4,12 +4,13 @@
 
 struct NoSlots {};
 
-// Scratch holds COUNT slots, and then a counter for each. The first slot of a row counts its arrivals.
+// Scratch holds COUNT slots, and then a counter for each. The first slot of a row counts its arrivals. Each member of
+// a team has slots and counters of its own.
 template <u32 COUNT, class First, class Writers> struct Slots {
   using Word = decltype(bits_of(Real()));
 
   static INLINE volatile Word* word(const Args& a, u32 slot, int w) {
-    return reinterpret_cast<Word*>(a.scratch) + u64(slot) * Vec::WORDS + w;
+    return reinterpret_cast<Word*>(a.scratch) + own(u64(slot)) * Vec::WORDS + w;
   }
 
   // The complement of the bits. The one number that this would make zero is a NaN, and becomes another.
@@ -22,35 +23,35 @@ template <u32 COUNT, class First, class Writers> struct Slots {
     return real_of(Word(~seen));
   }
 
-  // LANES adjacent lanes call it with the same slot and sum. It is true for the last writer, whose sum is then the row's.
-  template <int LANES> static INLINE bool join(const Args& a, Range row, u32 slot, Vec& sum) {
-    constexpr int BATCH = LANES == 32 && Vec::WORDS == 1 ? 4 : 1;
+  // TEAMS adjacent teams call it with the same slot and sum. It is true for the last writer, whose sum is then the row's.
+  template <int TEAMS> static INLINE bool join(const Args& a, Range row, u32 slot, Vec& sum) {
+    constexpr int BATCH = TEAMS == 32 && Vec::WORDS == 1 ? 4 : 1;
     const u32 first = row.first, writers = row.count;
     u32 before = 0;
-    if (lane() % LANES == 0) {
+    if (team() % TEAMS == 0) {
 #pragma unroll
       for (int w = 0; w < Vec::WORDS; w++) *word(a, slot, w) = seal(sum.word(w));
-      before = atomicInc(reinterpret_cast<u32*>(a.scratch + u64(COUNT) * sizeof(Vec)) + first, writers - 1);
+      before = atomicInc(reinterpret_cast<u32*>(a.scratch + u64(COUNT) * SPREAD * sizeof(Vec)) + own(u64(first)), writers - 1);
     }
-    if constexpr (LANES > 1) before = __shfl_sync(group<LANES>(), before, lane() / LANES * LANES);
+    if constexpr (TEAMS > 1) before = __shfl_sync(group<TEAMS>(), before, first_of_group<TEAMS>());
     if (before != writers - 1) return false;
 
     sum = {};
 #pragma unroll 1
-    for (u32 k = lane() % LANES; k < writers; k += BATCH * LANES) {
+    for (u32 k = team() % TEAMS; k < writers; k += BATCH * TEAMS) {
       Word seen[BATCH][Vec::WORDS];
 #pragma unroll
       for (int i = 0; i < BATCH * Vec::WORDS; i++) {
         int b = i / Vec::WORDS, w = i % Vec::WORDS;
-        if (k + b * LANES < writers) seen[b][w] = *word(a, first + k + b * LANES, w);
+        if (k + b * TEAMS < writers) seen[b][w] = *word(a, first + k + b * TEAMS, w);
       }
 #pragma unroll
       for (int i = 0; i < BATCH * Vec::WORDS; i++) {
         int b = i / Vec::WORDS, w = i % Vec::WORDS;
-        if (k + b * LANES < writers) sum.word(w) += take(word(a, first + k + b * LANES, w), seen[b][w]);
+        if (k + b * TEAMS < writers) sum.word(w) += take(word(a, first + k + b * TEAMS, w), seen[b][w]);
       }
     }
-    sum = total<LANES>(sum, group<LANES>());
+    sum = total<TEAMS>(sum, group<TEAMS>());
     return true;
   }
 
@@ -59,10 +60,10 @@ template <u32 COUNT, class First, class Writers> struct Slots {
 
 // Under `join=launch` a writer only fills its slot, and `add_slots` does the rest.
 struct SlotsForLaunch {
-  static INLINE Vec* all(const Args& a) { return reinterpret_cast<Vec*>(a.scratch); }
+  static INLINE Vec& at(const Args& a, u32 slot) { return reinterpret_cast<Vec*>(a.scratch)[own(u64(slot))]; }
 
-  template <int LANES> static INLINE bool join(const Args& a, Range, u32 slot, Vec& sum) {
-    if (lane() % LANES == 0) all(a)[slot] = sum;
+  template <int TEAMS> static INLINE bool join(const Args& a, Range, u32 slot, Vec& sum) {
+    if (team() % TEAMS == 0) at(a, slot) = sum;
     return false;
   }
 

@@ -25,25 +25,25 @@ struct NoSums {
   static constexpr bool USED = false, CLEARED = false;
 };
 
-// Partial sums in shared memory. LANES lanes add those of one output, always in the same order.
-template <int LANES, bool SCATTERED, class Starts, class Out> struct Sums {
+// Partial sums in shared memory. TEAMS teams add those of one output, always in the same order.
+template <int TEAMS, bool SCATTERED, class Starts, class Out> struct Sums {
   static constexpr bool USED = true, CLEARED = SCATTERED;
 
   static INLINE void clear(const Args& a, u32 task) {
     u32 count = Out(a, task).items.count;
-    for (u32 k = threadIdx.x; k < count; k += BLOCK) shared_sums()[k] = {};
+    for (u32 k = team_in_block(); k < count; k += BLOCK_TEAMS) shared_sum(k) = {};
   }
 
   static INLINE void flush(const Args& a, u32 task) {
     Out out(a, task);
     u32 origin = Starts::at(a, out.items.first);
     __syncthreads();
-    for (u32 k = threadIdx.x / LANES; k < out.items.count; k += BLOCK / LANES) {
+    for (u32 k = team_in_block() / TEAMS; k < out.items.count; k += BLOCK_TEAMS / TEAMS) {
       Dest dest = out.find(a, k);
       Range slots = Out::slots_of(a, dest), sums = range<Starts>(a, out.items.first + k);
       Vec sum{};
-      for (u32 i = threadIdx.x % LANES; i < sums.count; i += LANES) sum += shared_sums()[sums.first - origin + i];
-      Out::template put<LANES>(a, dest, slots, total<LANES>(sum, group<LANES>()));
+      for (u32 i = team_in_block() % TEAMS; i < sums.count; i += TEAMS) sum += shared_sum(sums.first - origin + i);
+      Out::template put<TEAMS>(a, dest, slots, total<TEAMS>(sum, group<TEAMS>()));
     }
   }
 };
@@ -51,12 +51,12 @@ template <int LANES, bool SCATTERED, class Starts, class Out> struct Sums {
 // A part with a block node: stage x, walk each share, and flush the sums.
 template <u32 COUNT, class X, class Sums, class... Shares> struct Blocks {
   static constexpr u32 TASKS = COUNT, FULL = COUNT;
-  static constexpr bool USES_SHARED = X::STAGED || Sums::USED;
+  static constexpr bool USES_SHARED = X::USES_SHARED || Sums::USED;
 
   static INLINE void run(const Args& a, u32 task) {
     X::prepare(a, task);
     if constexpr (Sums::CLEARED) Sums::clear(a, task);
-    if constexpr (X::STAGED || Sums::CLEARED) __syncthreads();
+    if constexpr (X::USES_SHARED || Sums::CLEARED) __syncthreads();
     u32 dealt = 0;
     (Shares::template run<X>(a, task, dealt), ...);
     if constexpr (Sums::USED) Sums::flush(a, task);
@@ -120,10 +120,10 @@ template <u32 TURNS, class Table> struct InTurns {
 // The `fused` and `streams` schedules: a block for each task, or a smaller GRID that strides over them.
 template <u32 GRID, class Table> INLINE void run_tasks(const Args& a) {
   if constexpr (GRID == Table::TASKS) {
-    Table::run(a, blockIdx.x);
+    Table::run(a, a.block);
   } else {
 #pragma unroll 1
-    for (u32 task = blockIdx.x; task < Table::TASKS; task += GRID) {
+    for (u32 task = a.block; task < Table::TASKS; task += GRID) {
       Table::run(a, task);
       if constexpr (Table::USES_SHARED) __syncthreads();
     }

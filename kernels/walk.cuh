@@ -36,6 +36,11 @@ template <u32 LONGEST, class Starts, class Cols, class Vals, class Holes, class 
 
     if constexpr (PHASED) __syncwarp();
     u32 arrived = PHASED ? zero_after_values(a, slots) : 0;
+    if constexpr (SPREAD == 1) multiply<X>(a, cols, fold, slots, left, arrived);
+    else multiply_in_teams<X>(a, cols, fold, slots, left, arrived);
+  }
+
+  template <class X> static INLINE void multiply(const Args& a, const Cols& cols, Fold& fold, Slot (&slots)[STEPS], u32 left, u32 arrived) {
     Column columns[STEPS];
     Vec x[STEPS] = {};
     Scalar values[STEPS][PLACES];
@@ -43,7 +48,7 @@ template <u32 LONGEST, class Starts, class Cols, class Vals, class Holes, class 
 #pragma unroll
     for (u32 u = 0; u < STEPS; u++) {
       columns[u] = cols.decode(slots[u].col);
-      if (columns[u].live) x[u] = X::at(a, columns[u].index + arrived);
+      if (columns[u].live) x[u] = X::at(a, X::locate(columns[u].index + arrived));
 #pragma unroll
       for (int p = 0; p < PLACES; p++) values[u][p] = Vals::value(a, slots[u].codes[p]);
       turns[u] = fold.decode(a, slots[u].mark);
@@ -55,10 +60,24 @@ template <u32 LONGEST, class Starts, class Cols, class Vals, class Holes, class 
       // A masked slot has read no x, and a hole is skipped: an Inf in x reaches only the rows that touch it.
 #pragma unroll
       for (int p = 0; p < PLACES; p++)
-        if (Holes::has(slots[u].mask, p)) fold.sum.at[p / CELL] += values[u][p] * x[u].at[p % CELL];
+        if (Holes::has(slots[u].mask, p)) fold.sum.add_product(p, values[u][p], x[u]);
       fold.mirror(columns[u], values[u][0]);
       if (u == 0 || u < left) fold.add(a, turns[u]);
     }
+  }
+
+  // Each lane decodes its own slot of a step, and its team then multiplies the slots of all its members.
+  template <class X> static INLINE void multiply_in_teams(const Args& a, const Cols& cols, Fold& fold, Slot (&slots)[STEPS], u32 left, u32 arrived) {
+    Entry<Holes> entries[STEPS];
+#pragma unroll
+    for (u32 u = 0; u < STEPS; u++) {
+      Column column = cols.decode(slots[u].col);
+      entries[u].location = column.live ? X::locate(column.index + arrived) : NOWHERE;
+#pragma unroll
+      for (int p = 0; p < PLACES; p++) entries[u].values[p] = Vals::value(a, slots[u].codes[p]);
+      entries[u].mask = slots[u].mask;
+    }
+    fold.template multiply<X>(a, entries, left);
   }
 
   // Left alone, the assembler saves registers by asking for a value only once its column has arrived, and so waits

@@ -1,12 +1,4 @@
-// What every primitive shares: the arguments, shared memory, and sums across the lanes of a warp.
-struct Args {
-  const char* data;
-  char* scratch;
-  const Scalar* x;
-  Scalar* y;
-  Scalar alpha, beta;
-};
-
+// What every primitive shares: shared memory, the lanes of a warp, and sums across them.
 extern __shared__ __align__(16) char shared_memory[];
 
 template <class T, u32 OFFSET> INLINE T* shared() { return reinterpret_cast<T*>(shared_memory + OFFSET); }
@@ -18,19 +10,43 @@ INLINE u32 lane() { return threadIdx.x % 32; }
 INLINE u32 warp() { return threadIdx.x / 32; }
 INLINE u32 lanes_below() { return (1u << lane()) - 1; }
 
-// The mask of this lane's group, when a warp is cut into groups of LANES.
-template <int LANES> INLINE u32 group() { return ALL_LANES >> (32 - LANES) << (lane() / LANES * LANES); }
+// A team is SPREAD adjacent lanes that multiply the same entries, each member by its own WIDTH vectors. With one
+// vector, a team is one lane.
+constexpr int WARP_TEAMS = 32 / SPREAD;
+constexpr u32 BLOCK_TEAMS = BLOCK / SPREAD;
 
-// The x under one cell, or the sums of its rows. Without `dense`, that is one scalar.
-struct Vec {
-  static constexpr int PARTS = sizeof(Scalar) / sizeof(Real), WORDS = CELL * PARTS;
-  Scalar at[CELL];
+INLINE u32 member() { return threadIdx.x % SPREAD; }
+INLINE u32 team() { return lane() / SPREAD; }
+INLINE u32 team_in_block() { return threadIdx.x / SPREAD; }
 
-  INLINE Real& word(int w) { return word_of(at[w / PARTS], w % PARTS); }
+// Where this member's part of an item is, in an array that has each item once for every member.
+template <class Index> INLINE Index own(Index item) { return item * SPREAD + member(); }
+
+// When a warp is cut into groups of TEAMS: the first lane of this group that has this lane's vectors, and the mask of all.
+template <int TEAMS> INLINE u32 first_of_group() { return own(team() / TEAMS * TEAMS); }
+
+template <int TEAMS> INLINE u32 group() {
+  constexpr u32 FIRST_MEMBERS = ALL_LANES / (ALL_LANES >> (32 - SPREAD));
+  return (ALL_LANES >> (32 - TEAMS * SPREAD) & FIRST_MEMBERS) << first_of_group<TEAMS>();
+}
+
+// For each of a lane's vectors: the x under one cell, or the sums of its rows. Without `dense`, a cell has one row.
+struct alignas(LOAD * sizeof(Scalar)) Vec {
+  static constexpr int SCALARS = CELL * WIDTH, PARTS = sizeof(Scalar) / sizeof(Real), WORDS = SCALARS * PARTS;
+  Scalar scalars[SCALARS];
+
+  INLINE Scalar& at(int row, int vector) { return scalars[row * WIDTH + vector]; }
+  INLINE Real& word(int w) { return word_of(scalars[w / PARTS], w % PARTS); }
 
   INLINE void operator+=(const Vec& b) {
 #pragma unroll
-    for (int i = 0; i < CELL; i++) at[i] += b.at[i];
+    for (int i = 0; i < SCALARS; i++) scalars[i] += b.scalars[i];
+  }
+
+  // Adds the product of the value at one place of a cell, counted row by row.
+  INLINE void add_product(int place, Scalar value, Vec& x) {
+#pragma unroll
+    for (int v = 0; v < WIDTH; v++) at(place / CELL, v) += value * x.at(place % CELL, v);
   }
 
   template <class F> INLINE Vec map(F f) const {
@@ -44,10 +60,10 @@ struct Vec {
   INLINE Vec from_below(int gap) const { return map([=](Real r) { return __shfl_up_sync(ALL_LANES, r, gap); }); }
 };
 
-// Gives each of LANES adjacent lanes their total. All lanes of `mask` must call it.
-template <int LANES> INLINE Vec total(Vec sum, u32 mask) {
+// Gives each of TEAMS adjacent teams their total. All lanes of `mask` must call it.
+template <int TEAMS> INLINE Vec total(Vec sum, u32 mask) {
 #pragma unroll
-  for (int gap = LANES / 2; gap > 0; gap /= 2) sum += sum.map([=](Real r) { return __shfl_xor_sync(mask, r, gap); });
+  for (int gap = TEAMS * SPREAD / 2; gap >= SPREAD; gap /= 2) sum += sum.map([=](Real r) { return __shfl_xor_sync(mask, r, gap); });
   return sum;
 }
 

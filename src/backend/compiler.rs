@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::DeviceError;
 use super::cuda::{Binary, Gpu, Nvrtc};
-use crate::codegen::{Program, emit};
+use crate::codegen::{Program, Variant, emit};
 use crate::graph::Schedule;
 use crate::layout::Layout;
 use crate::matrix::Vectors;
@@ -39,8 +39,7 @@ impl Compiler {
     }
 
     pub fn compile(&self, layout: Arc<Layout>, schedule: &Schedule, vectors: Vectors) -> Result<Compiled, DeviceError> {
-        let binary = self.binary(|| emit(&layout.outline, schedule))?;
-        Ok(Compiled { layout, schedule: *schedule, vectors, binary })
+        self.compile_edited(layout, schedule, vectors, |program| program)
     }
 
     /// Like [`compile`](Self::compile), but on a GPU every kernel writes a terabyte past y, to test recovery.
@@ -50,25 +49,39 @@ impl Compiler {
         schedule: &Schedule,
         vectors: Vectors,
     ) -> Result<Compiled, DeviceError> {
-        let binary = self.binary(|| {
-            let program = emit(&layout.outline, schedule);
+        self.compile_edited(layout, schedule, vectors, |program| {
             let names = program.stages.iter().flatten().map(|launch| &launch.kernel).unique();
             let kernel = |name| {
                 format!("extern \"C\" __global__ void {name}(char*, char*, char*, char* y) {{ y[1ull << 40] = 0; }}\n")
             };
             Program { source: names.map(kernel).collect(), ..program }
-        })?;
-        Ok(Compiled { layout, schedule: *schedule, vectors, binary })
+        })
     }
 
-    /// Compiles a program if this is a GPU's compiler, unless its launches could not run there.
-    pub(super) fn binary(&self, program: impl FnOnce() -> Program) -> Result<Option<Binary>, DeviceError> {
-        let Some(gpu) = &self.gpu else { return Ok(None) };
-        let (program, nvrtc) = (program(), &gpu.nvrtc);
+    fn compile_edited(
+        &self,
+        layout: Arc<Layout>,
+        schedule: &Schedule,
+        vectors: Vectors,
+        edit: impl FnOnce(Program) -> Program,
+    ) -> Result<Compiled, DeviceError> {
+        let mut binary = None;
+        if let Some(gpu) = &self.gpu {
+            let variant = Variant::new(&layout.outline, schedule, vectors, gpu.device.shared_bytes_per_block);
+            binary = Some((variant, self.binary(gpu, edit(emit(&layout.outline, schedule, &variant)))?));
+        }
+        // An executable outlives the search that the service works for.
+        let compiler = Self { service: None, ..self.clone() };
+        Ok(Compiled { layout, schedule: *schedule, vectors, compiler, binary })
+    }
+
+    /// Compiles a program, unless its launches could not run on the GPU.
+    pub(super) fn binary(&self, gpu: &Gpu, program: Program) -> Result<Binary, DeviceError> {
+        let nvrtc = &gpu.nvrtc;
         gpu.check_limits(&program)?;
         let key = blake3::hash(format!("{} {}\n{}", nvrtc.version, nvrtc.architecture, program.source).as_bytes());
         if let Some(cubin) = self.cache.as_ref().and_then(|cache| cache.get(&key)) {
-            return Ok(Some(Binary { program, cubin }));
+            return Ok(Binary { program, cubin });
         }
         let cubin = match &self.service {
             Some(service) => service.compile(nvrtc, &program.source)?,
@@ -77,7 +90,7 @@ impl Compiler {
         if let Some(cache) = &self.cache {
             cache.put(&key, &cubin);
         }
-        Ok(Some(Binary { program, cubin }))
+        Ok(Binary { program, cubin })
     }
 }
 
@@ -88,12 +101,15 @@ pub struct Compiled {
     pub schedule: Schedule,
     /// Those that it will mostly be used with. They have no gaps.
     pub vectors: Vectors,
+    /// For the programs of other vectors.
+    pub(super) compiler: Compiler,
     /// The CPU needs none.
-    binary: Option<Binary>,
+    binary: Option<(Variant, Binary)>,
 }
 
 impl Compiled {
-    pub(super) fn binary(&self) -> Result<&Binary, DeviceError> {
-        self.binary.as_ref().ok_or_else(|| DeviceError::Unfit("it was not compiled for a GPU".into()))
+    pub(super) fn binary(&self) -> Result<(Variant, &Binary), DeviceError> {
+        let binary = self.binary.as_ref().map(|(variant, binary)| (*variant, binary));
+        binary.ok_or_else(|| DeviceError::Unfit("it was not compiled for a GPU".into()))
     }
 }

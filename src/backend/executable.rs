@@ -12,7 +12,7 @@ pub enum Executable<T> {
 impl<T: Scalar> Executable<T> {
     pub fn outline(&self) -> &Outline {
         match self {
-            Self::Cuda(executable) => &executable.outline,
+            Self::Cuda(executable) => executable.outline(),
             Self::Cpu(executable) => executable.outline(),
         }
     }

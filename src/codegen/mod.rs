@@ -4,23 +4,28 @@
 //! that wait for no descriptor but those that follow no formula: on a small matrix every dependent load shows.
 
 mod program;
+mod shared;
 mod templates;
 #[cfg(test)]
 mod tests;
 mod update;
+mod variant;
 
 pub use program::{Argument, Launch, Program};
 use serde::Serialize;
 pub use update::emit_update;
+pub use variant::{Variant, WIDEST_LOAD_BYTES};
 
+use self::shared::SharedMemory;
 use self::templates::{SCALAR_HEADER, STORED_HEADER, render};
 use crate::codec::{CudaType, LANES};
 use crate::graph::{Load, Schedule, ScheduleKind};
-use crate::layout::{Array, Outline, Procedure};
+use crate::layout::{Outline, Procedure};
 
 /// The primitives, each after those that it uses.
-const HEADERS: [&str; 11] = [
+const HEADERS: [&str; 13] = [
     include_str!("../../kernels/warp.cuh"),
+    include_str!("../../kernels/vectors.cuh"),
     include_str!("../../kernels/caches.cuh"),
     include_str!("../../kernels/tables.cuh"),
     include_str!("../../kernels/cols.cuh"),
@@ -29,15 +34,11 @@ const HEADERS: [&str; 11] = [
     include_str!("../../kernels/slots.cuh"),
     include_str!("../../kernels/outputs.cuh"),
     include_str!("../../kernels/folds.cuh"),
+    include_str!("../../kernels/teams.cuh"),
     include_str!("../../kernels/walk.cuh"),
     include_str!("../../kernels/tasks.cuh"),
 ];
 const QUEUE_HEADER: &str = include_str!("../../kernels/queue.cuh");
-
-/// Under `queue`, shared memory starts with the block's task. This keeps what follows aligned for any scalar.
-const TICKET_BYTES: usize = 16;
-/// A staged value is repeated across all banks of shared memory.
-const BANKS_BYTES: usize = 128;
 
 /// All that the template reads.
 #[derive(Serialize)]
@@ -51,28 +52,17 @@ struct Source<'a> {
     arguments: Vec<&'static str>,
     parameters: Vec<String>,
     block: u32,
-    unroll: u32,
-    resident: Option<u32>,
+    variant: &'a Variant,
     phased: bool,
     stream: bool,
     keep: u32,
     stream_y: bool,
-    /// Where the partial sums, and each procedure's staged x, start in shared memory.
-    sums_at: usize,
-    staged_at: Vec<usize>,
-    dictionary: Option<Dictionary>,
+    shared: &'a SharedMemory,
+    scratch_bytes: usize,
     queues: Option<Queues>,
     prepare: Option<Launch>,
     kernels: Vec<Kernel>,
     add_slots: Option<Launch>,
-}
-
-/// A table of `count` values, and where its copy starts in shared memory.
-#[derive(Serialize)]
-struct Dictionary {
-    table: Array,
-    count: usize,
-    at: usize,
 }
 
 #[derive(Serialize)]
@@ -89,12 +79,12 @@ struct Kernel {
     turns: usize,
 }
 
-/// Generates the program of a layout. `schedule` is that of the graph that made it, or one that shares its layouts.
-pub fn emit<'a>(outline: &'a Outline, schedule: &Schedule) -> Program {
-    let vec_bytes = outline.cell * outline.scalar.bytes();
+/// Generates a program of a layout. `schedule` is that of the graph that made it, or one that shares its layouts.
+pub fn emit<'a>(outline: &'a Outline, schedule: &Schedule, variant: &Variant) -> Program {
+    let sum_bytes = variant.panel() * outline.cell * outline.scalar.bytes();
     let slot_bytes = match (&outline.slots, &outline.summed) {
-        (Some(slots), _) => slots.count * (vec_bytes + size_of::<u32>()),
-        (None, Some(rows)) => rows.slots * vec_bytes,
+        (Some(slots), _) => slots.count * (sum_bytes + variant.spread * size_of::<u32>()),
+        (None, Some(rows)) => rows.slots * sum_bytes,
         (None, None) => 0,
     };
     let queues = match schedule.kind {
@@ -102,23 +92,17 @@ pub fn emit<'a>(outline: &'a Outline, schedule: &Schedule) -> Program {
         ScheduleKind::Streams | ScheduleKind::Fused { .. } => None,
     };
     let head_bytes = queues.as_ref().map_or(0, |_| (2 * outline.procedures.len() + 1) * size_of::<u32>());
-
-    let at = queues.as_ref().map_or(0, |_| TICKET_BYTES);
-    let dictionary =
-        outline.staged_table().map(|table| Dictionary { table, count: table.bytes / outline.scalar.bytes(), at });
-    let sums_at = at + dictionary.as_ref().map_or(0, |dictionary| dictionary.count * BANKS_BYTES);
-    let in_shared = |procedure| {
-        let (sums, staged) = shared_vecs(procedure);
-        (sums_at + sums * vec_bytes, sums_at + (sums + staged) * vec_bytes)
-    };
-    let (staged_at, shared_bytes): (Vec<usize>, Vec<usize>) = outline.procedures.iter().map(in_shared).unzip();
+    // The next panel's scratch follows, and must be aligned too.
+    let scratch_bytes = (slot_bytes + head_bytes).next_multiple_of(WIDEST_LOAD_BYTES);
+    let shared = SharedMemory::new(outline, schedule, variant);
+    let arguments = if variant.order.is_some() { &Argument::SEVERAL[..] } else { &Argument::PRODUCT[..] };
 
     let codecs_of = |procedure: &'a Procedure| {
         procedure.walks().into_iter().map(|walk| [walk.cols.cuda_type(), walk.vals.cuda_type()]).collect()
     };
-    let plain_launch = |kernel: &str, threads: usize| Launch {
+    let plain_launch = |kernel: &str, teams: usize| Launch {
         kernel: kernel.to_owned(),
-        grid: (threads as u32).div_ceil(schedule.block),
+        grid: (teams * variant.spread).div_ceil(schedule.block as usize) as u32,
         block: schedule.block,
         shared_bytes: 0,
     };
@@ -132,25 +116,23 @@ pub fn emit<'a>(outline: &'a Outline, schedule: &Schedule) -> Program {
             queues.as_ref().map(|_| QUEUE_HEADER)
         )
         .collect(),
-        arguments: Argument::PRODUCT.map(Argument::name).into(),
-        parameters: Argument::PRODUCT.map(Argument::declaration).into(),
+        arguments: arguments.iter().map(|argument| argument.name()).collect(),
+        parameters: arguments.iter().map(|argument| argument.declaration()).collect(),
         block: schedule.block,
-        unroll: schedule.unroll,
-        resident: schedule.resident,
+        variant,
         phased: schedule.phased,
         stream: schedule.load == Load::Stream,
         keep: schedule.keep.unwrap_or(0),
         stream_y: schedule.store == Load::Stream,
-        sums_at,
-        staged_at,
-        dictionary,
+        shared: &shared,
+        scratch_bytes,
         queues,
         prepare: outline.prepared.as_ref().map(|rows| plain_launch("spmv_prepare", rows.count)),
-        kernels: kernels(outline, schedule, &shared_bytes),
+        kernels: kernels(outline, schedule, &shared.bytes),
         add_slots: outline
             .summed
             .as_ref()
-            .map(|rows| plain_launch("spmv_add_slots", rows.count + (LANES - 1) * rows.long)),
+            .map(|rows| plain_launch("spmv_add_slots", rows.count + (LANES / variant.spread - 1) * rows.long)),
     };
     let text = render("program", &source);
     let mut stages = Vec::new();
@@ -163,17 +145,7 @@ pub fn emit<'a>(outline: &'a Outline, schedule: &Schedule) -> Program {
     if let Some(add_slots) = source.add_slots {
         stages.push(vec![add_slots]);
     }
-    Program { source: text, arguments: Argument::PRODUCT.into(), scratch_bytes: slot_bytes + head_bytes, stages }
-}
-
-/// The most partial sums, and the most staged columns, that a task keeps in shared memory.
-fn shared_vecs(procedure: &Procedure) -> (usize, usize) {
-    match procedure {
-        Procedure::Slices(_) => (0, 0),
-        Procedure::Blocks(blocks) => {
-            (blocks.sums.as_ref().map_or(0, |sums| sums.most), blocks.stage.as_ref().map_or(0, |stage| stage.most))
-        }
-    }
+    Program { source: text, arguments: arguments.into(), panel: variant.panel(), scratch_bytes, stages }
 }
 
 /// The kernels that run the tasks: one for each procedure under `streams`, and otherwise one for all.

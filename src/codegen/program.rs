@@ -11,15 +11,25 @@ pub struct Program {
     pub source: String,
     /// What each of its kernels takes, in order.
     pub arguments: Vec<Argument>,
+    /// The vectors of one panel. The grids and the scratch below are those of one panel, and are multiplied by
+    /// [`panels`](Self::panels).
+    pub panel: usize,
     /// The size of `scratch`. It is zeroed once, and every product leaves it ready for the next.
     pub scratch_bytes: usize,
     /// A stage starts when the one before has ended. The launches of one stage may run at the same time.
     pub stages: Vec<Vec<Launch>>,
 }
 
+impl Program {
+    /// The panels of a product with so many vectors.
+    pub fn panels(&self, vectors: usize) -> usize {
+        vectors.div_ceil(self.panel)
+    }
+}
+
 /// One argument of a kernel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[serde(rename_all = "snake_case")]
 pub enum Argument {
     /// The buffer that holds the layout's arrays.
     Data,
@@ -29,11 +39,27 @@ pub enum Argument {
     Y,
     Alpha,
     Beta,
+    /// How many vectors X and Y have, and their leading dimensions, in numbers.
+    Vectors,
+    XLeading,
+    YLeading,
 }
 
 impl Argument {
     /// The arguments of a product, in the order of the fields of `Args` in `kernels/`.
     pub const PRODUCT: [Self; 6] = [Self::Data, Self::Scratch, Self::X, Self::Y, Self::Alpha, Self::Beta];
+    /// Those of a product with several vectors.
+    pub const SEVERAL: [Self; 9] = [
+        Self::Data,
+        Self::Scratch,
+        Self::X,
+        Self::Y,
+        Self::Alpha,
+        Self::Beta,
+        Self::Vectors,
+        Self::XLeading,
+        Self::YLeading,
+    ];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -43,6 +69,9 @@ impl Argument {
             Self::Y => "y",
             Self::Alpha => "alpha",
             Self::Beta => "beta",
+            Self::Vectors => "vectors",
+            Self::XLeading => "x_leading",
+            Self::YLeading => "y_leading",
         }
     }
 
@@ -54,6 +83,8 @@ impl Argument {
             Self::X => "const Scalar* __restrict__",
             Self::Y => "Scalar*",
             Self::Alpha | Self::Beta => "Scalar",
+            Self::Vectors => "int",
+            Self::XLeading | Self::YLeading => "unsigned",
         }
     }
 

@@ -10,20 +10,13 @@ use crate::testing;
 use crate::testing::emulator::{self, Case};
 use crate::testing::samples::{Sample, for_each_scalar, seeds};
 
-fn program<T>(sample: &Sample<T>) -> Program {
-    emit(&sample.layout.outline, &sample.graph.schedule)
-}
-
 fn assert_right_on_the_host<T: Scalar>(samples: impl Iterator<Item = Sample<T>>) {
     samples.collect_vec().par_chunks(6).for_each(|samples| {
-        let programs = samples.iter().map(program).collect_vec();
-        let cases = samples.iter().zip(&programs).map(|(Sample { layout, x, y, alpha, beta, .. }, program)| Case {
-            program,
-            data: &layout.data,
-            x,
-            y,
-            alpha: *alpha,
-            beta: *beta,
+        let programs = samples.iter().map(Sample::program).collect_vec();
+        let cases = samples.iter().zip(&programs).map(|(sample, program)| {
+            let Sample { ref layout, ref matrix, vectors, ref x, ref y, alpha, beta, .. } = *sample;
+            let leading = [vectors.x_strides(matrix.cols()).leading, vectors.y_strides(matrix.rows()).leading];
+            Case { program, data: &layout.data, count: vectors.count(), leading, x, y, alpha, beta }
         });
         for (sample, y) in samples.iter().zip(emulator::emulate(&cases.collect_vec())) {
             sample.assert_is_product(&y.unwrap_or_else(|fault| panic!("{fault}\n{sample}")));
@@ -49,11 +42,30 @@ fn the_cuda_of_a_named_format_gives_the_product() {
 }
 
 #[test]
+fn the_cuda_of_a_random_graph_gives_the_product_with_several_vectors() {
+    fn test<T: Scalar>(quarter: u64) {
+        assert_right_on_the_host(Sample::<T>::random_several(seeds(96), quarter));
+    }
+    if emulator::available() {
+        for_each_scalar!(test);
+    }
+}
+
+#[test]
+fn the_cuda_of_a_named_format_gives_the_product_with_several_vectors() {
+    if emulator::available() {
+        let samples = Sample::<f32>::named([4, 1].into_iter()).zip(0..);
+        assert_right_on_the_host(samples.map(|(sample, seed)| sample.with_random_vectors(seed)));
+    }
+}
+
+#[test]
 fn nvrtc_compiles_random_graphs_for_old_and_new_architectures() {
     fn test<T: Scalar>(quarter: u64) {
         let compilers = [75, 90, 120].into_iter().filter_map(testing::nvrtc).collect_vec();
-        for (sample, nvrtc) in Sample::<T>::random(seeds(36), quarter).zip(compilers.iter().cycle()) {
-            let cubin = nvrtc.compile(&program(&sample).source).unwrap_or_else(|log| panic!("{log}\n{sample}"));
+        let samples = Sample::<T>::random(seeds(28), quarter).chain(Sample::random_several(seeds(16), quarter));
+        for (sample, nvrtc) in samples.zip(compilers.iter().cycle()) {
+            let cubin = nvrtc.compile(&sample.program().source).unwrap_or_else(|log| panic!("{log}\n{sample}"));
             assert!(cubin.starts_with(b"\x7fELF"));
         }
     }
@@ -86,7 +98,7 @@ fn nvrtc_compiles_products_and_updates_of_stored_values() {
         let Some(nvrtc) = testing::nvrtc([75, 90][quarter as usize % 2]) else { return };
         for sample in stored_samples::<T>(quarter).take(Sample::<T>::stored_types().count()) {
             let origins = Origins::new(&sample.graph, &sample.layout.outline, sample.matrix.pattern(), false).unwrap();
-            for program in [program(&sample), emit_update(&origins, T::KIND, true)] {
+            for program in [sample.program(), emit_update(&origins, T::KIND, true)] {
                 nvrtc.compile(&program.source).unwrap_or_else(|log| panic!("{log}\n{sample}"));
             }
         }
@@ -105,7 +117,7 @@ fn the_cuda_of_an_update_rounds_as_the_host_does() {
             let (program, mut data) = (emit_update(&origins, T::KIND, false), Data::default());
             data.collect(origins.entries.iter().copied()).unwrap();
             let y = vec![T::zero(); bytes / size_of::<T>()];
-            let case = Case { program: &program, data: &data, x: &values, y: &y, alpha: T::zero(), beta: T::zero() };
+            let case = Case::one_vector(&program, &data, T::zero(), &values, T::zero(), &y);
             let [packed, _] = emulator::emulate_twice(&[case]).remove(0).unwrap();
             let mut kept = vec![T::zero(); COUNT];
             origins.scatter(bytemuck::cast_slice(&packed), false, &mut kept);

@@ -66,6 +66,7 @@ pub fn emit_update(origins: &Origins, scalar: ScalarKind, conjugate: bool) -> Pr
     Program {
         source: render("update", &source),
         arguments: Argument::PRODUCT.into(),
+        panel: 1,
         scratch_bytes: 0,
         stages: vec![vec![source.launch]],
     }
@@ -76,6 +77,6 @@ fn parameter(argument: Argument) -> String {
     match argument {
         Argument::Data | Argument::X => argument.declaration(),
         Argument::Y => format!("{} __restrict__ {}", argument.c_type(), argument.name()),
-        Argument::Scratch | Argument::Alpha | Argument::Beta => argument.c_type().to_owned(),
+        _ => argument.c_type().to_owned(),
     }
 }

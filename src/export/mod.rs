@@ -14,7 +14,7 @@ use indicatif::HumanBytes;
 use itertools::Itertools;
 
 use crate::backend::cuda::ARCHITECTURES;
-use crate::codegen::{emit, emit_update};
+use crate::codegen::{Variant, emit, emit_update};
 use crate::host::check_memory;
 use crate::layout::Origins;
 use crate::matrix::{Matrix, Scalar};
@@ -80,7 +80,14 @@ fn direction<T: Scalar>(
         update = Some((origins, program));
     }
     let (name, sample) = if is_adjoint { ("adjoint", sample(&matrix.conjugate())?) } else { ("product", sample(a)?) };
-    Ok(Direction { name, program: emit(&layout.outline, &graph.schedule), graph, layout, update, sample })
+    Ok(Direction {
+        name,
+        program: emit(&layout.outline, &graph.schedule, &Variant::one(&graph.schedule)),
+        graph,
+        layout,
+        update,
+        sample,
+    })
 }
 
 /// Names the architectures on which a kernel could not start, if there are any.

@@ -34,6 +34,9 @@ impl Graph {
         if branches > MAX_BRANCHES {
             return Err(GraphError(format!("the graph has {branches} branches; the most is {MAX_BRANCHES}")));
         }
+        let is_spread = self.schedule.panels.spread.is_some_and(|spread| spread > 1);
+        let cause = "with spread above 1, no thread-cols, thread-nnz, col-order or mirror may stand in the graph";
+        ensure(!is_spread || self.rows_have_own_lanes(), self.schedule, cause)?;
         schedule(&self.schedule)
     }
 }
@@ -191,6 +194,11 @@ fn schedule(node: &Schedule) -> Checked {
     within(node, "resident", node.resident, 1..=32)?;
     within(node, "keep", node.keep, 1..=100)?;
     ensure(node.keep.is_none() || node.load == Load::Stream, node, "keep needs load=stream")?;
+    let Panels { spread, width, gathers, .. } = node.panels;
+    let divides_warp = spread.is_none_or(|spread| (LANES as u32).is_multiple_of(spread));
+    ensure(divides_warp, node, "spread must be 1, 2, 4, 8, 16 or 32")?;
+    within(node, "width", width, 1..=32)?;
+    within(node, "gathers", gathers, 1..=32)?;
     match node.kind {
         ScheduleKind::Fused { grid, turns } => {
             within(node, "grid", grid, COUNT)?;

@@ -191,6 +191,20 @@ pub struct Schedule {
     pub store: Load,
     pub join: Join,
     pub tiles: TileSequence,
+    pub panels: Panels,
+}
+
+/// How a kernel takes several vectors: in panels of `spread` × `width`. What is not set follows from their number.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Panels {
+    /// Adjacent lanes that share an entry, each with vectors of its own.
+    pub spread: Option<u32>,
+    /// The vectors of one lane.
+    pub width: Option<u32>,
+    /// The entries for which a lane that shares them loads X before it uses the first.
+    pub gathers: Option<u32>,
+    /// One panel goes through the whole matrix before the next starts.
+    pub passes: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -247,6 +261,7 @@ impl Default for Schedule {
             store: Load::default(),
             join: Join::default(),
             tiles: TileSequence::default(),
+            panels: Panels::default(),
         }
     }
 }

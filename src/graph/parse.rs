@@ -145,5 +145,11 @@ fn knobs(kind: ScheduleKind, node: &mut Node) -> Parsed<Schedule> {
         store: node.choice("store", LOADS)?,
         join: node.choice("join", JOINS)?,
         tiles: node.choice("tiles", TILE_SEQUENCES)?,
+        panels: Panels {
+            spread: node.optional("spread")?,
+            width: node.optional("width")?,
+            gathers: node.optional("gathers")?,
+            passes: node.flag("passes"),
+        },
     })
 }

@@ -29,6 +29,11 @@ impl Graph {
         self.scatters().iter().any(|scatter| matches!(scatter, Scatter::Mirror { .. }))
     }
 
+    /// Whether every row is summed by lanes that have no other, which lets lanes be spread over vectors.
+    pub(super) fn rows_have_own_lanes(&self) -> bool {
+        self.scatters().is_empty() && self.leaves().iter().all(|&(block, leaf)| leaf.lanes_per_row(block).is_some())
+    }
+
     /// The `col-order` or `mirror` above each leaf that has one.
     pub fn scatters(&self) -> Vec<Scatter> {
         self.leaves().into_iter().filter_map(|(block, _)| block?.scatter).collect()

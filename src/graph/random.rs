@@ -13,7 +13,14 @@ impl Graph {
         let mut dice = Dice(StdRng::seed_from_u64(seed));
         let graph = Self { dense: None, part: dice.part(2), schedule: dice.schedule() };
         let dense = dice.maybe(0.22, |dice| dice.pick(&[2, 2, 3, 3, 4, 5, 8]));
-        Self { dense: dense.filter(|_| !graph.has_mirror()), ..graph }
+        let schedule = Schedule { panels: dice.panels(graph.rows_have_own_lanes()), ..graph.schedule };
+        Self { dense: dense.filter(|_| !graph.has_mirror()), schedule, ..graph }
+    }
+
+    /// The same, of the graphs whose lanes are spread over vectors.
+    pub fn random_spread(seed: u64) -> Self {
+        let is_spread = |graph: &Self| graph.schedule.panels.spread.is_some_and(|spread| spread > 1);
+        (seed << 32..).map(Self::random).find(is_spread).expect("some graphs are")
     }
 }
 
@@ -147,6 +154,16 @@ impl Dice {
             store: self.pick(&[Load::Cached, Load::Stream]),
             join: self.pick(&[Join::Slots, Join::Atomics, Join::Launch]),
             tiles: self.pick(&[TileSequence::Cut, TileSequence::Row, TileSequence::Morton]),
+            panels: Panels::default(),
+        }
+    }
+
+    fn panels(&mut self, may_spread: bool) -> Panels {
+        Panels {
+            spread: self.maybe(0.6, |dice| if may_spread { dice.pick(&[1, 2, 4, 8, 16, 32]) } else { 1 }),
+            width: self.maybe(0.5, |dice| dice.pick(&[1, 2, 3, 4, 8])),
+            gathers: self.maybe(0.3, |dice| dice.pick(&[1, 3, 8])),
+            passes: self.0.random(),
         }
     }
 }

@@ -40,7 +40,8 @@ impl<T: Number> Operator<T> {
     /// Enqueues y = α·A·x + β·y on a `CUstream` or `cudaStream_t`. When β is 0, y is not read.
     ///
     /// It neither allocates nor waits, so a CUDA graph can capture it. An operator's products and updates run in the
-    /// order in which they were enqueued, whichever streams they are on.
+    /// order in which they were enqueued, whichever streams they are on. To an operator that was tuned for several
+    /// vectors, one is like any other number: see [`enqueue_vectors`](Self::enqueue_vectors).
     ///
     /// # Safety
     /// The stream and the vectors belong to the primary context of the operator's GPU, which is the one that the CUDA
@@ -61,8 +62,9 @@ impl<T: Number> Operator<T> {
 
     /// Like [`enqueue`](Self::enqueue), for any number of vectors, as [`apply_vectors`](Self::apply_vectors) takes them.
     ///
-    /// Unless the operator was tuned for these vectors, or they were [prepared](Self::prepare_vectors), the first call
-    /// may compile and allocate, and cannot be captured.
+    /// The first call with some vectors may compile and allocate, and then cannot be captured. It does neither if they
+    /// were [prepared](Self::prepare_vectors), or if the operator was tuned for them, and X and Y have no gaps and start
+    /// at multiples of 16 bytes.
     ///
     /// # Safety
     /// As for [`enqueue`](Self::enqueue).
@@ -87,7 +89,7 @@ impl<T: Number> Operator<T> {
         if vectors.count() == 0 {
             return Ok(());
         }
-        executable.prepare(vectors).map_err(Error::device)?;
+        executable.prepare_at(vectors, x, y).map_err(Error::device)?;
         // SAFETY: the lengths were checked, and the caller promises the rest.
         unsafe { executable.enqueue(stream, vectors, alpha, x, beta, y) }.map_err(Error::device)
     }

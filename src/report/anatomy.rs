@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::facts::Facts;
-use crate::codegen::emit;
+use crate::codegen::{Variant, emit};
 use crate::graph::Graph;
 use crate::layout::{Outline, place_pattern};
 use crate::matrix::Pattern;
@@ -37,7 +37,10 @@ pub struct Spy {
 impl Anatomy {
     /// `outline` is that of `graph` on `pattern`.
     pub fn new(graph: &Graph, outline: &Outline, pattern: Pattern) -> Option<Self> {
-        let (spy, source) = rayon::join(|| Spy::new(graph, pattern), || emit(outline, &graph.schedule).source);
+        let (spy, source) = rayon::join(
+            || Spy::new(graph, pattern),
+            || emit(outline, &graph.schedule, &Variant::one(&graph.schedule)).source,
+        );
         Some(Self { parts: Facts::all(outline), spy: spy?, source })
     }
 }

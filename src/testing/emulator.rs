@@ -22,10 +22,19 @@ const CHECKS: [&str; 2] =
 pub struct Case<'a, T> {
     pub program: &'a Program,
     pub data: &'a Data,
+    /// How many vectors x and y have, and their leading dimensions.
+    pub count: usize,
+    pub leading: [usize; 2],
     pub x: &'a [T],
     pub y: &'a [T],
     pub alpha: T,
     pub beta: T,
+}
+
+impl<'a, T: Scalar> Case<'a, T> {
+    pub fn one_vector(program: &'a Program, data: &'a Data, alpha: T, x: &'a [T], beta: T, y: &'a [T]) -> Self {
+        Self { program, data, count: 1, leading: [1, 1], x, y, alpha, beta }
+    }
 }
 
 /// Whether the emulator can run here. If not, the calling test is reported as skipped.
@@ -117,12 +126,12 @@ fn negated<T: Scalar>(vector: &[T]) -> Vec<T> {
 /// The input that `tests/emulator/main.cpp` reads.
 fn encode<T: Scalar>(case: &Case<T>, seed: usize, first_kernel: usize) -> Vec<u8> {
     let numbers = |numbers: &[usize]| cast_slice::<usize, u8>(numbers).to_vec();
-    let mut kernels = first_kernel..;
+    let (mut kernels, panels) = (first_kernel.., case.program.panels(case.count));
     let mut bytes = numbers(&[seed, case.program.stages.len()]);
     for stage in &case.program.stages {
         bytes.extend(numbers(&[stage.len()]));
         for (launch, kernel) in stage.iter().zip(&mut kernels) {
-            bytes.extend(numbers(&[kernel, launch.grid as usize, launch.block as usize, launch.shared_bytes]));
+            bytes.extend(numbers(&[kernel, panels * launch.grid as usize, launch.block as usize, launch.shared_bytes]));
         }
     }
     bytes.extend(numbers(&[case.data.bytes(), case.data.segments().count()]));
@@ -130,9 +139,14 @@ fn encode<T: Scalar>(case: &Case<T>, seed: usize, first_kernel: usize) -> Vec<u8
         bytes.extend(numbers(&[offset, array.len()]));
         bytes.extend(array);
     }
-    bytes.extend(numbers(&[case.program.scratch_bytes, size_of_val(case.x), size_of_val(case.y), size_of::<T>()]));
+    bytes.extend(numbers(&[
+        panels * case.program.scratch_bytes,
+        size_of_val(case.x),
+        size_of_val(case.y),
+        size_of::<T>(),
+    ]));
     bytes.extend(cast_slice::<T, u8>(&[case.alpha, case.beta]));
-    bytes.extend(numbers(&[2]));
+    bytes.extend(numbers(&[case.count, case.leading[0], case.leading[1], 2]));
     bytes.extend(cast_slice::<T, u8>(&[case.x, case.y, &negated(case.x), &negated(case.y)].concat()));
     bytes
 }
@@ -169,12 +183,13 @@ mod tests {
                 }}"
             ),
             arguments: Argument::PRODUCT.into(),
+            panel: 1,
             scratch_bytes: 16,
             stages: vec![vec![Launch { kernel: "spmv".into(), grid: 4, block: 64, shared_bytes: 16 }]],
         };
         let (programs, data) = (bodies.iter().map(program).collect_vec(), Data::default());
         let x = (0..256).map(f64::from).collect_vec();
-        let case = |program| Case { program, data: &data, x: &x, y: &[1.0], alpha: 2.0, beta: 3.0 };
+        let case = |program| Case::one_vector(program, &data, 2.0, &x, 3.0, &[1.0]);
         emulate(&programs.iter().map(case).collect_vec())
     }
 

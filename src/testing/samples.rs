@@ -9,9 +9,10 @@ use num_complex::Complex64;
 use rand::prelude::*;
 
 use crate::codec::values::SampleValues;
+use crate::codegen::{Program, Variant, emit};
 use crate::graph::{Graph, Scatter};
 use crate::layout::{self, Layout};
-use crate::matrix::{Matrix, Scalar, Symmetry};
+use crate::matrix::{Matrix, Order, Scalar, Symmetry, Vectors};
 
 const CLASSES: &str = "sort > row-div(lowest=2,highest=64) {0: warp-rows(32), 1: warp-rows(16), 2: warp-rows(8), \
     3: warp-rows(4), 4: warp-rows(2), 5: warp-rows(1), 6: warp-cols(64)}";
@@ -37,14 +38,18 @@ const NAMED: [&str; 15] = [
 ];
 
 const FAMILIES: u64 = 12;
+/// So little shared memory that the small blocks of a sample often have no room for all vectors.
+const SHARED_BYTES: usize = 2048;
 
 pub struct Sample<T> {
     seed: u64,
     pub graph: Graph,
     pub matrix: Matrix<T>,
     pub layout: Layout,
+    pub vectors: Vectors,
+    /// Its gaps are NaN.
     pub x: Vec<T>,
-    /// y before the product. It is NaN where β is 0.
+    /// Y before the product. It is NaN where β is 0, but not in its gaps.
     pub y: Vec<T>,
     pub alpha: T,
     pub beta: T,
@@ -72,6 +77,14 @@ impl<T: Scalar> Sample<T> {
     /// A quarter of the seeds, those that belong to one of the four scalar types, each with a random graph.
     pub fn random(seeds: Range<u64>, quarter: u64) -> impl Iterator<Item = Self> {
         seeds.filter(move |seed| seed % 4 == quarter).map(|seed| Self::new(Graph::random(seed), seed / 4))
+    }
+
+    /// Like [`random`](Self::random), with random vectors. Every other graph spreads its lanes over them.
+    pub fn random_several(seeds: Range<u64>, quarter: u64) -> impl Iterator<Item = Self> {
+        seeds.filter(move |seed| seed % 4 == quarter).map(|seed| {
+            let graph = if seed / 4 % 2 == 0 { Graph::random(seed) } else { Graph::random_spread(seed) };
+            Self::new(graph, seed / 8).with_random_vectors(seed)
+        })
     }
 
     /// Each named format, and the default graph, on the matrices of these seeds.
@@ -107,14 +120,56 @@ impl<T: Scalar> Sample<T> {
         }
         let (alpha, beta) = if rng.random() { (T::one(), T::zero()) } else { (integer(2, rng), integer(2, rng)) };
         let y = (0..rows).map(|_| if beta.is_zero() { T::from_real(f64::NAN) } else { integer(9, rng) }).collect();
-        Self { seed, graph, matrix, layout, x, y, alpha, beta }
+        Self { seed, graph, matrix, layout, vectors: Vectors::ONE, x, y, alpha, beta }
     }
 
+    pub fn with_random_vectors(self, seed: u64) -> Self {
+        let rng = &mut StdRng::seed_from_u64(seed);
+        let count = *[1, 2, 3, 4, 6, 7, 8, 12, 16, 20, 33, 64].choose(rng).unwrap();
+        let vectors = Vectors::new(count, if rng.random_bool(0.7) { Order::Row } else { Order::Column });
+        let gaps = *[[0, 0], [0, 0], [4, 8], [2, 0], [1, 3]].choose(rng).unwrap();
+        let (x, y) = (vectors.x_strides(self.matrix.cols()), vectors.y_strides(self.matrix.rows()));
+        self.with_vectors(if gaps == [0, 0] {
+            vectors
+        } else {
+            vectors.leading(x.leading + gaps[0], y.leading + gaps[1])
+        })
+    }
+
+    /// The same product for these vectors, of which the first is the one that it had.
+    pub fn with_vectors(self, vectors: Vectors) -> Self {
+        let (rng, nan) = (&mut StdRng::seed_from_u64(self.seed), T::from_real(f64::NAN));
+        let (x_strides, y_strides) = (vectors.x_strides(self.x.len()), vectors.y_strides(self.y.len()));
+        let (mut x, mut y) = (vec![nan; x_strides.span], vec![T::from_real(77.0); y_strides.span]);
+        for (col, vector) in iproduct!(0..self.x.len(), 0..vectors.count()) {
+            x[x_strides.index(col, vector)] = if vector == 0 { self.x[col] } else { integer(3, rng) };
+        }
+        for (row, vector) in iproduct!(0..self.y.len(), 0..vectors.count()) {
+            let is_kept = vector == 0 || self.beta.is_zero();
+            y[y_strides.index(row, vector)] = if is_kept { self.y[row] } else { integer(9, rng) };
+        }
+        Self { vectors, x, y, ..self }
+    }
+
+    pub fn program(&self) -> Program {
+        let (outline, schedule) = (&self.layout.outline, &self.graph.schedule);
+        let shared_bytes = if self.seed.is_multiple_of(2) { SHARED_BYTES } else { usize::MAX };
+        emit(outline, schedule, &Variant::new(outline, schedule, self.vectors, shared_bytes))
+    }
+
+    /// Y's gaps must be as they were.
     #[track_caller]
     pub fn assert_is_product(&self, found: &[T]) {
-        let scaled =
-            |(sum, &y): (T, &T)| self.alpha * sum + if self.beta.is_zero() { T::zero() } else { self.beta * y };
-        let expected: Vec<T> = self.matrix.product(&self.x).into_iter().zip(&self.y).map(scaled).collect();
+        let (rows, cols) = (self.matrix.rows(), self.matrix.cols());
+        let (x_strides, y_strides) = (self.vectors.x_strides(cols), self.vectors.y_strides(rows));
+        let mut expected = self.y.clone();
+        for vector in 0..self.vectors.count() {
+            let x = Vec::from_iter((0..cols).map(|col| self.x[x_strides.index(col, vector)]));
+            for (row, sum) in self.matrix.product(&x).into_iter().enumerate() {
+                let y = &mut expected[y_strides.index(row, vector)];
+                *y = self.alpha * sum + if self.beta.is_zero() { T::zero() } else { self.beta * *y };
+            }
+        }
         if let Some(difference) = super::first_difference(found, &expected) {
             panic!("{difference}\n{self}");
         }
@@ -128,7 +183,7 @@ impl<T: Scalar> fmt::Display for Sample<T> {
         if let Some(stored) = self.matrix.stored() {
             writeln!(f, "stored as {stored}")?;
         }
-        write!(f, "α = {:?}, β = {:?}, {}", self.alpha, self.beta, self.graph)
+        write!(f, "α = {:?}, β = {:?}, {:?}, {}", self.alpha, self.beta, self.vectors, self.graph)
     }
 }
 

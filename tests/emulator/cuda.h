@@ -53,6 +53,12 @@ template <class... Parameters, class... Fields> void call(void (*kernel)(Paramet
 struct alignas(16) double2 {
   double x, y;
 };
+struct alignas(8) uint2 {
+  unsigned x, y;
+};
+struct alignas(16) uint4 {
+  unsigned x, y, z, w;
+};
 
 template <class T> T __ldg(const T* address) { return emulator::check_global(address, true), *address; }
 template <class T> T __ldcg(const T* address) { return emulator::check_global(address, false), *address; }

@@ -65,7 +65,8 @@ int main() {
   alignas(16) static char alpha[16], beta[16];
   read_bytes(alpha, scalar_bytes);
   read_bytes(beta, scalar_bytes);
-  arguments = {data, new_region("scratch", scratch_bytes, true), x, y, alpha, beta};
+  static unsigned vectors = read_number(), x_leading = read_number(), y_leading = read_number();
+  arguments = {data, new_region("scratch", scratch_bytes, true), x, y, alpha, beta, &vectors, &x_leading, &y_leading};
 
   std::string results;
   for (auto products = read_number(); products; --products) {

@@ -12,6 +12,9 @@ struct Arguments {
   void* y;
   const void* alpha;
   const void* beta;
+  const void* vectors;
+  const void* x_leading;
+  const void* y_leading;
 };
 
 // Every kernel of the programs that were compiled together. They define it.

@@ -32,23 +32,24 @@ mod tests {
     use super::super::libraries::Version;
     use super::super::{Nvrtc, tools};
     use super::*;
-    use crate::codegen::{emit, emit_update};
+    use crate::codegen::emit_update;
     use crate::layout::Origins;
-    use crate::matrix::{Scalar, ScalarKind, StoredType};
+    use crate::matrix::{Order, Scalar, ScalarKind, StoredType, Vectors};
     use crate::testing;
     use crate::testing::samples::Sample;
 
     const FIRST_WITH_BLACKWELL: Version = Version(12, 8, None);
 
     fn source<T: Scalar>(graph: &str) -> String {
-        let Sample { layout, graph, .. } = Sample::<T>::new(graph.parse().unwrap(), 5);
-        emit(&layout.outline, &graph.schedule).source
+        Sample::<T>::new(graph.parse().unwrap(), 5).program().source
     }
 
     /// Between them these use every intrinsic, both joins, and launch bounds that no multiprocessor can meet.
-    fn sources() -> [String; 7] {
+    fn sources() -> [String; 8] {
         let origins = |stored| Origins { arrays: Vec::new(), entries: Vec::new(), stored };
         let halves = Sample::<f32>::new("input > compress".parse().unwrap(), 5).rounded_to(StoredType::F16);
+        let spread = "input > compress > warp-cols(2) > fused(store=stream,spread=4,width=4)".parse().unwrap();
+        let several = Sample::<f32>::new(spread, 5).with_vectors(Vectors::new(32, Order::Row));
         let ordered = "compress > block-nnz(400) > stage-x(64) > col-order(64) > thread-nnz(4,strided) > dictionary";
         [
             source::<f64>(&format!(
@@ -56,7 +57,8 @@ mod tests {
             )),
             source::<f32>("input > compress > warp-cols(2) > narrow > fused(block=1024,resident=32,phased)"),
             source::<num_complex::Complex64>("input > dense(2) > compress > thread-nnz(2) > cols8 > fused(unroll=2)"),
-            emit(&halves.layout.outline, &halves.graph.schedule).source,
+            halves.program().source,
+            several.program().source,
             emit_update(&origins(None), ScalarKind::C32, true).source,
             emit_update(&origins(Some(StoredType::F16)), ScalarKind::C64, true).source,
             tools::source(crate::matrix::ScalarKind::F64, true),

@@ -8,7 +8,8 @@ use bytemuck::cast_slice;
 
 use super::Gpu;
 use super::memory::{Buffer, Copier};
-use super::program::LoadedProgram;
+use super::products::{Alignment, Products};
+use super::program::{LoadedProgram, Operands};
 use crate::backend::{Compiled, Compiler, DeviceError};
 use crate::codegen::emit_update;
 use crate::host::check_memory;
@@ -16,11 +17,10 @@ use crate::layout::{Array, Origins, Outline};
 use crate::matrix::{Scalar, Vectors};
 
 pub struct Executable<T> {
-    pub outline: Outline,
-    product: LoadedProgram,
+    products: Products,
     update: Option<Update>,
-    /// Copies of a host's x and y, made on first use.
-    vectors: Option<[Buffer; 2]>,
+    /// Copies of a host's X and Y, as large as any so far.
+    copies: Option<[Buffer; 2]>,
     gpu: Arc<Gpu>,
     _scalar: PhantomData<T>,
 }
@@ -40,8 +40,12 @@ impl<T: Scalar> Executable<T> {
 
     /// `data` is a copy of the layout's arrays.
     pub(super) fn with_data(gpu: &Arc<Gpu>, compiled: &Compiled, data: Arc<Buffer>) -> Result<Self, DeviceError> {
-        let (outline, product) = (compiled.layout.outline.clone(), LoadedProgram::new(gpu, compiled.binary()?, data)?);
-        Ok(Self { outline, product, update: None, vectors: None, gpu: gpu.clone(), _scalar: PhantomData })
+        let products = Products::new(gpu, compiled, data)?;
+        Ok(Self { products, update: None, copies: None, gpu: gpu.clone(), _scalar: PhantomData })
+    }
+
+    pub fn outline(&self) -> &Outline {
+        &self.products.outline
     }
 
     /// Room for so many numbers on the same GPU.
@@ -49,39 +53,51 @@ impl<T: Scalar> Executable<T> {
         Buffer::new(&self.gpu.context, len * size_of::<T>())
     }
 
+    /// Prepares products with these vectors, wherever X and Y start.
     pub fn prepare(&mut self, vectors: Vectors) -> Result<(), DeviceError> {
-        if vectors.is_one() { Ok(()) } else { Err(DeviceError::Unfit("the GPU takes one vector".into())) }
+        self.products.prepare(vectors, Alignment::Wide)?;
+        self.products.prepare(vectors, Alignment::Scalar)
     }
 
-    /// One product of vectors on the host, which have the matrix's lengths. It follows any that was enqueued.
+    /// Prepares only what these addresses need, which saves a compile.
+    pub fn prepare_at(&mut self, vectors: Vectors, x: u64, y: u64) -> Result<(), DeviceError> {
+        self.products.prepare(vectors, Alignment::of(x, y))
+    }
+
+    /// One product of vectors on the host, each as long as its span. It follows any that was enqueued.
     pub fn apply(&mut self, vectors: Vectors, alpha: T, x: &[T], beta: T, y: &mut [T]) -> Result<(), DeviceError> {
-        self.prepare(vectors)?;
-        let vectors = match self.vectors.take() {
-            Some(vectors) => vectors,
+        let has_room =
+            |[x_copy, y_copy]: &[Buffer; 2]| x_copy.bytes() >= size_of_val(x) && y_copy.bytes() >= size_of_val(y);
+        let copies = match self.copies.take().filter(has_room) {
+            Some(copies) => copies,
             None => [self.allocate(x.len())?, self.allocate(y.len())?],
         };
-        let ([device_x, device_y], copier) = (self.vectors.insert(vectors), &self.gpu.copier);
-        copier.write(device_x, [(0, cast_slice(x))])?;
-        if !beta.is_zero() {
-            copier.write(device_y, [(0, cast_slice(y))])?;
+        let ([x_copy, y_copy], copier) = (self.copies.insert(copies), &self.gpu.copier);
+        self.products.prepare(vectors, Alignment::of(x_copy.address(), y_copy.address()))?;
+        copier.write(x_copy, [(0, cast_slice(x))])?;
+        // The copy back covers Y's gaps too.
+        if !beta.is_zero() || vectors.has_leading() {
+            copier.write(y_copy, [(0, cast_slice(y))])?;
         }
         // SAFETY: the vectors are whole, and the copy below waits for the product.
-        unsafe { self.product.launch(copier.stream.raw(), alpha, device_x.address(), beta, device_y.address()) }?;
-        copier.read(device_y, y)
+        unsafe { self.products.launch(copier.stream.raw(), vectors, alpha, x_copy.address(), beta, y_copy.address()) }?;
+        copier.read(y_copy, y)
     }
 
+    /// Panics unless the product was prepared, or is the one that was compiled, in memory as the driver allocates it.
+    ///
     /// # Safety
     /// As for [`LoadedProgram::launch`].
     pub unsafe fn enqueue(
         &self,
         stream: *mut c_void,
-        _: Vectors,
+        vectors: Vectors,
         alpha: T,
         x: u64,
         beta: T,
         y: u64,
     ) -> Result<(), DeviceError> {
-        unsafe { self.product.launch(stream.cast(), alpha, x, beta, y) }
+        unsafe { self.products.launch(stream.cast(), vectors, alpha, x, beta, y) }
     }
 
     /// Later calls reuse the first one's program and memory, so that a captured update stays valid.
@@ -89,9 +105,10 @@ impl<T: Scalar> Executable<T> {
         if let Some(update) = &self.update {
             return self.copier()?.write(&update.program.data, [(0, cast_slice(&origins.entries))]);
         }
-        let binary = compiler.binary(|| emit_update(&origins, T::KIND, conjugate))?;
+        let binary = compiler.binary(&self.gpu, emit_update(&origins, T::KIND, conjugate))?;
         let data = Arc::new(self.gpu.copier.upload(&origins.entries)?);
-        let program = LoadedProgram::new(&self.gpu, &binary.expect("the compiler is this GPU's"), data)?;
+        let mut program = LoadedProgram::new(&self.gpu, &binary, data)?;
+        program.reserve(1)?;
         self.update = Some(Update { program, arrays: origins.arrays, conjugate });
         Ok(())
     }
@@ -109,17 +126,19 @@ impl<T: Scalar> Executable<T> {
     /// As for [`LoadedProgram::launch`], where x has every value that the origins name.
     pub unsafe fn enqueue_update(&self, stream: *mut c_void, values: u64) -> Result<(), DeviceError> {
         let Update { program, .. } = self.update.as_ref().expect("the origins are set");
-        unsafe { program.launch(stream.cast(), T::zero(), values, T::zero(), self.product.data.address()) }
+        let (zero, y) = (T::zero(), self.products.data.address());
+        let operands = Operands { alpha: zero, x: values, beta: zero, y, count: 1, leading: [1, 1] };
+        unsafe { program.launch(stream.cast(), &operands) }
     }
 
     pub fn read_values(&self, values: &mut [T]) -> Result<(), DeviceError> {
         let Update { program, arrays, conjugate } = self.update.as_ref().expect("the origins are set");
-        check_memory(self.product.data.bytes() + program.data.bytes())?;
-        let mut data = vec![0_u8; self.product.data.bytes()];
+        check_memory(self.products.data.bytes() + program.data.bytes())?;
+        let mut data = vec![0_u8; self.products.data.bytes()];
         let mut entries = vec![0_u32; program.data.bytes() / size_of::<u32>()];
-        self.copier()?.read(&self.product.data, &mut data)?;
+        self.copier()?.read(&self.products.data, &mut data)?;
         self.copier()?.read(&program.data, &mut entries)?;
-        Origins { arrays: arrays.clone(), entries, stored: self.outline.stored() }.scatter(&data, *conjugate, values);
+        Origins { arrays: arrays.clone(), entries, stored: self.outline().stored() }.scatter(&data, *conjugate, values);
         Ok(())
     }
 

@@ -12,6 +12,7 @@ mod libraries;
 mod memory;
 mod module;
 mod nvrtc;
+mod products;
 mod program;
 mod repeated;
 mod stream;

@@ -61,17 +61,35 @@ pub(super) struct Kernel {
 unsafe impl Send for Kernel {}
 
 impl Kernel {
+    /// The most panels that one launch can take.
+    pub fn most_panels(&self) -> usize {
+        (i32::MAX as u32 / self.grid) as usize
+    }
+
     /// # Safety
     /// The module and `stream` are alive. `arguments` point to the kernel's parameters, and the memory that
     /// those name is as large as the kernel expects, and lives until it has run.
     pub unsafe fn launch(&self, stream: api::CUstream, arguments: &[*const c_void]) -> Result<(), DeviceError> {
+        unsafe { self.launch_panels(stream, 1, arguments) }
+    }
+
+    /// Launches a grid for each panel.
+    ///
+    /// # Safety
+    /// As for [`launch`](Self::launch).
+    pub unsafe fn launch_panels(
+        &self,
+        stream: api::CUstream,
+        panels: u32,
+        arguments: &[*const c_void],
+    ) -> Result<(), DeviceError> {
         let Self { function, grid, block, shared_bytes, .. } = *self;
         // The driver only reads them.
         let (pointers, extra) = (arguments.as_ptr().cast_mut().cast(), ptr::null_mut());
         unsafe {
             cuda!(
                 self.context,
-                cuLaunchKernel(function, grid, 1, 1, block, 1, 1, shared_bytes, stream, pointers, extra)
+                cuLaunchKernel(function, grid * panels, 1, 1, block, 1, 1, shared_bytes, stream, pointers, extra)
             )
         }
     }

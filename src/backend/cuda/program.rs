@@ -24,12 +24,29 @@ pub struct Binary {
     pub cubin: Vec<u8>,
 }
 
+/// What a launch takes from its caller.
+#[derive(Clone, Copy)]
+pub(super) struct Operands<T> {
+    pub alpha: T,
+    pub x: u64,
+    pub beta: T,
+    pub y: u64,
+    /// How many vectors X and Y have, and their leading dimensions.
+    pub count: usize,
+    pub leading: [u32; 2],
+}
+
 pub(super) struct LoadedProgram {
     gpu: Arc<Gpu>,
     arguments: Vec<Argument>,
     stages: Vec<Vec<Kernel>>,
     pub data: Arc<Buffer>,
-    scratch: Buffer,
+    /// The vectors of one panel, and its scratch in bytes.
+    panel: usize,
+    scratch_bytes: usize,
+    /// The last has room for `panels`. A captured product may still use an earlier one.
+    scratches: Vec<Buffer>,
+    panels: usize,
     fork: Event,
     /// The streams beside the caller's, each with the event that joins it back.
     extra_streams: Vec<(Stream, Event)>,
@@ -37,7 +54,7 @@ pub(super) struct LoadedProgram {
 }
 
 impl LoadedProgram {
-    /// `data` holds the arrays of the layout that the program was emitted for.
+    /// `data` holds the arrays of the layout that the program was emitted for. [`reserve`](Self::reserve) must follow.
     pub fn new(gpu: &Arc<Gpu>, binary: &Binary, data: Arc<Buffer>) -> Result<Self, DeviceError> {
         let (context, program) = (&gpu.context, &binary.program);
         assert!(program.arguments.len() <= MOST_ARGUMENTS);
@@ -45,50 +62,71 @@ impl LoadedProgram {
         let stages = program.stages.iter().map(|stage| stage.iter().map(|launch| module.kernel(launch)).collect());
         let widest = program.stages.iter().map(Vec::len).max().unwrap_or(0).min(MOST_STREAMS);
         let extra_streams = (1..widest).map(|_| Ok((Stream::new(context)?, Event::untimed(context)?)));
-        let loaded = Self {
+        Ok(Self {
             gpu: gpu.clone(),
             arguments: program.arguments.clone(),
             stages: stages.collect::<Result<_, _>>()?,
             data,
-            scratch: Buffer::filled(&gpu.copier.stream, program.scratch_bytes, 0)?,
+            panel: program.panel,
+            scratch_bytes: program.scratch_bytes,
+            scratches: Vec::new(),
+            panels: 0,
             fork: Event::untimed(context)?,
             extra_streams: extra_streams.collect::<Result<_, DeviceError>>()?,
             _module: module,
-        };
-        // The first product may come on another stream.
-        gpu.copier.stream.synchronize()?;
-        Ok(loaded)
+        })
     }
 
-    /// Enqueues y = α·A·x + β·y after the GPU's other programs. It neither allocates nor waits, so `stream` may be
-    /// capturing.
+    /// Makes room for products with so many vectors.
+    pub fn reserve(&mut self, count: usize) -> Result<(), DeviceError> {
+        let needed = count.div_ceil(self.panel);
+        if needed <= self.panels {
+            return Ok(());
+        }
+        let most =
+            self.stages.iter().flatten().map(Kernel::most_panels).fold(i32::MAX as usize / self.panel, usize::min);
+        if needed > most {
+            return Err(DeviceError::Unfit(format!(
+                "one launch takes at most {} vectors, not {count}",
+                most * self.panel
+            )));
+        }
+        // Doubling keeps the earlier ones together smaller than the last.
+        let (panels, stream) = (needed.max(2 * self.panels).min(most), &self.gpu.copier.stream);
+        self.scratches.push(Buffer::filled(stream, panels * self.scratch_bytes, 0)?);
+        self.panels = panels;
+        // The first product may come on another stream.
+        stream.synchronize()
+    }
+
+    /// Enqueues Y = α·A·X + β·Y after the GPU's other programs. It neither allocates nor waits, so `stream` may be
+    /// capturing. Panics unless room was reserved for the vectors.
     ///
     /// # Safety
-    /// `T` is the program's scalar. `x` and `y` are the addresses of two whole vectors that live until the product has
-    /// run. `stream` is a live stream of this context. No captured product of this program runs at the same time.
-    pub unsafe fn launch<T: Scalar>(
-        &self,
-        stream: CUstream,
-        alpha: T,
-        x: u64,
-        beta: T,
-        y: u64,
-    ) -> Result<(), DeviceError> {
-        let (data, scratch) = (self.data.address(), self.scratch.address());
+    /// `T` is the program's scalar, and the operands suit its variant. X and Y are whole, and live until the product
+    /// has run. `stream` is a live stream of this context. No captured product of this program runs at the same time.
+    pub unsafe fn launch<T: Scalar>(&self, stream: CUstream, operands: &Operands<T>) -> Result<(), DeviceError> {
+        let panels = operands.count.div_ceil(self.panel);
+        assert!((1..=self.panels).contains(&panels), "room is reserved");
+        let (data, scratch) = (self.data.address(), self.scratches[self.scratches.len() - 1].address());
+        let count = operands.count as i32;
         let mut arguments = [ptr::null(); MOST_ARGUMENTS];
         for (pointer, argument) in arguments.iter_mut().zip(&self.arguments) {
             *pointer = match argument {
                 Argument::Data => address_of(&data),
                 Argument::Scratch => address_of(&scratch),
-                Argument::X => address_of(&x),
-                Argument::Y => address_of(&y),
-                Argument::Alpha => address_of(&alpha),
-                Argument::Beta => address_of(&beta),
+                Argument::X => address_of(&operands.x),
+                Argument::Y => address_of(&operands.y),
+                Argument::Alpha => address_of(&operands.alpha),
+                Argument::Beta => address_of(&operands.beta),
+                Argument::Vectors => address_of(&count),
+                Argument::XLeading => address_of(&operands.leading[0]),
+                Argument::YLeading => address_of(&operands.leading[1]),
             };
         }
         unsafe {
             self.gpu.sequence.append(stream, || {
-                self.stages.iter().try_for_each(|stage| self.launch_stage(stream, stage, &arguments))
+                self.stages.iter().try_for_each(|stage| self.launch_stage(stream, stage, panels as u32, &arguments))
             })
         }
     }
@@ -98,6 +136,7 @@ impl LoadedProgram {
         &self,
         stream: CUstream,
         stage: &[Kernel],
+        panels: u32,
         arguments: &[*const std::ffi::c_void],
     ) -> Result<(), DeviceError> {
         let extra = &self.extra_streams[..self.extra_streams.len().min(stage.len().saturating_sub(1))];
@@ -110,7 +149,7 @@ impl LoadedProgram {
                 self.fork.make_wait(extra.raw())?;
             }
             for (kernel, stream) in stage.iter().zip(streams.cycle()) {
-                kernel.launch(stream, arguments)?;
+                kernel.launch_panels(stream, panels, arguments)?;
             }
             for (extra, join) in extra {
                 join.record(extra.raw())?;

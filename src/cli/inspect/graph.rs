@@ -3,7 +3,7 @@
 use indicatif::HumanBytes;
 use serde::Serialize;
 
-use crate::codegen::emit;
+use crate::codegen::{Variant, emit};
 use crate::graph::Graph;
 use crate::layout::Layout;
 use crate::report::tree::{Facts, Node};
@@ -37,7 +37,9 @@ impl Applied {
     pub fn render(&self, layout: &Layout, format: Format) -> String {
         let (tree, mut text) = (Node::tree(&self.graph, &self.parts), String::new());
         match format {
-            Format::Cuda => return emit(&layout.outline, &self.graph.schedule).source,
+            Format::Cuda => {
+                return emit(&layout.outline, &self.graph.schedule, &Variant::one(&self.graph.schedule)).source;
+            }
             Format::Dot => {
                 text += "digraph {\n  rankdir=LR\n  node [shape=box]\n";
                 dot(&tree, "n", &mut text);
