@@ -47,10 +47,9 @@ pub struct Args {
 pub fn run(args: Args) -> Result<Exit> {
     args.threads.install()?;
     let kind = if args.device == DeviceChoice::Cpu { DeviceKind::Cpu } else { DeviceKind::Cuda };
-    let strategies = match (&args.strategies, kind) {
-        (Some(name), _) => Strategies::load(name)?,
-        (None, DeviceKind::Cuda) => Strategies::for_gpu(),
-        (None, DeviceKind::Cpu) => Strategies::for_cpu(),
+    let strategies = match &args.strategies {
+        Some(name) => Strategies::load(name)?,
+        None => Strategies::for_device(kind, args.vectors.vectors()),
     };
     let machine = Machine::open(args.device)?;
     let limits = if machine.device().kind == kind {

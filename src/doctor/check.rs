@@ -6,14 +6,15 @@ use std::{fmt, thread};
 use itertools::{chain, iproduct};
 use num_complex::{Complex32, Complex64};
 
+use super::exact::{self, Exact};
 use super::graphs::{GRAPHS, Numbers};
-use super::matrices::{Awkward, BLOCKS, LONG_ROWS, MIXED, OTHERS, SYMMETRIC, integers};
-use super::stored;
+use super::matrices::{Awkward, BLOCKS, LONG_ROWS, MIXED, OTHERS, SYMMETRIC};
+use super::{several, stored};
 use crate::backend::{CacheMode, DeviceError, Machine, Product, Testbed};
 use crate::graph::Graph;
 use crate::layout::{self, Layout, Refusal};
 use crate::matrix::{Matrix, Scalar, ScalarKind, StoredType, Vectors, fill_random};
-use crate::measure::{Failure, Harness, Wrong};
+use crate::measure::{Failure, Harness};
 
 const SCALARS: [ScalarKind; 4] = [ScalarKind::F64, ScalarKind::F32, ScalarKind::C64, ScalarKind::C32];
 /// A graph that pads a matrix past this would only make the test slow.
@@ -25,9 +26,22 @@ pub struct Case {
     pub(super) matrix: &'static Awkward,
     pub(super) numbers: Numbers,
     pub(super) scalar: ScalarKind,
+    pub(super) vectors: Vectors,
     stored: Option<StoredType>,
     /// Whether the values are random, and y is judged as a search judges it. If not, it must be exact.
     rounded: bool,
+}
+
+impl Case {
+    fn new(graph: Option<&str>, matrix: &'static Awkward, numbers: Numbers, scalar: ScalarKind) -> Self {
+        let graph = graph.map(|text| text.parse().expect("the listed graphs are valid"));
+        Self { graph, matrix, numbers, scalar, vectors: Vectors::ONE, stored: None, rounded: false }
+    }
+}
+
+/// The types that sum these numbers exactly take turns.
+fn scalar_in_turn(numbers: Numbers, turn: usize) -> ScalarKind {
+    if numbers.suit_f32() { SCALARS[turn % 4] } else { SCALARS[turn % 2 * 2] }
 }
 
 pub enum Outcome {
@@ -42,17 +56,10 @@ pub fn cases(quick: bool) -> Vec<Case> {
     let matrices = chain!([&MIXED, &BLOCKS], &OTHERS).take(if quick { 1 } else { usize::MAX });
     let ours =
         iproduct!(matrices.enumerate(), GRAPHS.into_iter().enumerate()).map(|((m, matrix), (g, (text, numbers)))| {
-            let scalar = if numbers.suit_f32() { SCALARS[(m + g) % 4] } else { SCALARS[(m + g) % 2 * 2] };
-            Case {
-                graph: Some(text.parse().expect("the listed graphs are valid")),
-                matrix,
-                numbers,
-                scalar,
-                stored: None,
-                rounded: false,
-            }
+            Case::new(Some(text), matrix, numbers, scalar_in_turn(numbers, m + g))
         });
     let mut cases: Vec<_> = ours.collect();
+    cases.extend(several_cases(quick));
     if quick {
         return cases;
     }
@@ -60,16 +67,31 @@ pub fn cases(quick: bool) -> Vec<Case> {
     for ((matrix, numbers), scalar) in
         iproduct!(chain(iproduct!([&MIXED, &BLOCKS], [Numbers::Few]), symmetric), SCALARS)
     {
-        cases.push(Case { graph: None, matrix, numbers, scalar, stored: None, rounded: false });
+        cases.push(Case::new(None, matrix, numbers, scalar));
     }
     // No order of summation may fail a search's check, even where that is strictest: on long rows of 32-bit numbers.
     let graphs = GRAPHS.into_iter().map(|(text, _)| text.parse::<Graph>().expect("the listed graphs are valid"));
     let graphs = chain(graphs.filter(|graph| !graph.uses_values()).map(Some), [None, None]);
     for (graph, scalar) in graphs.zip([ScalarKind::F32, ScalarKind::C32].into_iter().cycle()) {
-        cases.push(Case { graph, matrix: &LONG_ROWS, numbers: Numbers::Few, scalar, stored: None, rounded: true });
+        cases.push(Case { graph, rounded: true, ..Case::new(None, &LONG_ROWS, Numbers::Few, scalar) });
     }
     cases.extend(stored_cases());
     cases
+}
+
+/// With several vectors: the graphs that spread their lanes and, unless `quick`, all others and the baselines.
+fn several_cases(quick: bool) -> Vec<Case> {
+    let matrices = chain!([&MIXED, &BLOCKS], &OTHERS[..6]).take(if quick { 1 } else { usize::MAX });
+    let mut listed = Vec::from_iter(iproduct!(matrices, several::GRAPHS.map(|(text, numbers)| (Some(text), numbers))));
+    if !quick {
+        listed.extend(GRAPHS.map(|(text, numbers)| (&MIXED, (Some(text), numbers))));
+        listed.extend([(&BLOCKS, (None, Numbers::Few)); several::VECTORS.len()]);
+    }
+    let case = |(turn, ((matrix, (text, numbers)), vectors))| Case {
+        vectors,
+        ..Case::new(text, matrix, numbers, scalar_in_turn(numbers, turn))
+    };
+    listed.into_iter().zip(several::VECTORS.into_iter().cycle()).enumerate().map(case).collect()
 }
 
 /// Each stored type under each number type that it narrows, with a few graphs and with the baselines.
@@ -78,8 +100,7 @@ pub(super) fn stored_cases() -> Vec<Case> {
     for (stored, scalar) in iproduct!(StoredType::ALL, SCALARS) {
         let stored @ Some(_) = stored.under(scalar.into()) else { continue };
         for (text, rounded) in iproduct!(chain(stored::GRAPHS.map(Some), [None]), [false, true]) {
-            let graph = text.map(|text| text.parse().expect("the listed graphs are valid"));
-            cases.push(Case { graph, matrix: &MIXED, numbers: Numbers::Few, scalar, stored, rounded });
+            cases.push(Case { stored, rounded, ..Case::new(text, &MIXED, Numbers::Few, scalar) });
         }
     }
     cases
@@ -130,24 +151,25 @@ struct Tester<'a, 'c> {
 impl Tester<'_, '_> {
     /// Gives nothing once the device is lost.
     fn test<T: Scalar>(&self) -> Option<Outcome> {
+        let vectors = self.case.vectors;
         let mut matrix = self.case.matrix.matrix::<T>(self.case.numbers);
         if self.case.rounded {
             fill_random(matrix.values_mut(), 0);
         }
         matrix.round_to(self.case.stored).expect("the values of these cases are small");
-        let exact = Exact::new(&matrix);
+        let exact = Exact::new(&matrix, vectors);
         let judge = |testbed: &dyn Testbed<T>, product: &mut dyn Product| {
             if !self.case.rounded {
                 return exact.products(testbed, product);
             }
-            let harness = Harness::new(testbed, &matrix, Vectors::ONE, CacheMode::Hot, 0)?;
+            let harness = Harness::new(testbed, &matrix, vectors, CacheMode::Hot, 0)?;
             harness.measure_in_turns(&mut [product])?.remove(0).map(drop)
         };
         let Some(graph) = &self.case.graph else {
             return self.on_device(&matrix, |testbed| baselines(testbed, judge));
         };
         let compiled = match build(graph, &matrix) {
-            Ok(layout) => self.machine.compiler().compile(Arc::new(layout), &graph.schedule, Vectors::ONE),
+            Ok(layout) => self.machine.compiler().compile(Arc::new(layout), &graph.schedule, vectors),
             Err(Refusal::TooLarge { .. }) => return Some(Outcome::Skipped),
             Err(refusal) => return Some(Outcome::Failed(refusal.to_string())),
         };
@@ -157,12 +179,14 @@ impl Tester<'_, '_> {
             if self.case.rounded {
                 return Ok(Outcome::Passed);
             }
-            let (alpha, beta) = (T::narrow(Complex64::new(2.0, -1.0)), T::narrow(Complex64::new(-3.0, 1.0)));
-            let before = integers::<T>(matrix.rows(), 9, 3);
-            let mut y = before.clone();
             let mut executable = candidate.into_executable();
-            executable.apply(Vectors::ONE, alpha, &exact.x[1], beta, &mut y)?;
-            compare(y, exact.y[1].iter().zip(before).map(|(&sum, old)| alpha * sum + beta * old))?;
+            exact::check_apply(&mut executable, &matrix, vectors)?;
+            // Each of these takes a compile of its own, so one matrix has to do.
+            if !vectors.is_one() && std::ptr::eq(self.case.matrix, &BLOCKS) {
+                for other in several::others(&matrix) {
+                    exact::check_apply(&mut executable, &matrix, other)?;
+                }
+            }
             let Some(stored) = self.case.stored else { return Ok(Outcome::Passed) };
             Ok(stored::check_update(executable, graph, &matrix, stored, &self.machine.compiler())?)
         })
@@ -174,7 +198,7 @@ impl Tester<'_, '_> {
         test: impl FnOnce(&dyn Testbed<T>) -> Result<Outcome, Failure>,
     ) -> Option<Outcome> {
         let _turn = lock(self.turn);
-        match self.machine.testbed(matrix, Vectors::ONE).map_err(Failure::from).and_then(|testbed| test(&*testbed)) {
+        match self.machine.testbed(matrix, self.case.vectors).map_err(Failure::from).and_then(|testbed| test(&*testbed)) {
             Ok(outcome) => Some(outcome),
             Err(Failure::Device(DeviceError::Unfit(_))) => Some(Outcome::Skipped),
             Err(Failure::Device(error)) if error.is_fatal() => {
@@ -191,32 +215,6 @@ pub(super) fn build<T: Scalar>(graph: &Graph, matrix: &Matrix<T>) -> Result<Layo
     match placement.positions() * size_of::<T>() {
         needed @ MOST_BYTES.. => Err(Refusal::TooLarge { needed, available: MOST_BYTES }),
         _ => layout::pack(&placement, matrix, MOST_BYTES),
-    }
-}
-
-/// Two x, with their products.
-struct Exact<T> {
-    x: [Vec<T>; 2],
-    y: [Vec<T>; 2],
-}
-
-impl<T: Scalar> Exact<T> {
-    fn new(matrix: &Matrix<T>) -> Self {
-        let x = [1, 2].map(|seed| integers(matrix.cols(), 2, seed));
-        Self { y: x.each_ref().map(|x| matrix.product(x)), x }
-    }
-
-    /// One plain product, and then some as they are timed, with the second x.
-    fn products(&self, testbed: &dyn Testbed<T>, product: &mut dyn Product) -> Result<(), Failure> {
-        for (round, (x, y)) in self.x.iter().zip(&self.y).enumerate() {
-            testbed.set_x(x)?;
-            testbed.poison_y()?;
-            if round == 0 { product.apply() } else { product.time(1, 1, CacheMode::Hot).map(drop) }?;
-            let mut got = vec![T::zero(); y.len()];
-            testbed.read_y(&mut got)?;
-            compare(got, y.iter().copied())?;
-        }
-        Ok(())
     }
 }
 
@@ -238,18 +236,14 @@ fn baselines<T: Scalar>(
     Ok(outcome)
 }
 
-fn compare<T: Scalar>(y: Vec<T>, want: impl Iterator<Item = T>) -> Result<(), Failure> {
-    match y.into_iter().zip(want).enumerate().find(|(_, (got, want))| got != want) {
-        Some((row, (got, want))) => Err(Wrong::new(row, got, want).into()),
-        None => Ok(()),
-    }
-}
-
 impl fmt::Display for Case {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "\"{}\" in {:?}", self.matrix.name, self.scalar)?;
         if let Some(stored) = self.stored {
             write!(f, ", stored as {stored},")?;
+        }
+        if !self.vectors.is_one() {
+            write!(f, ", for {},", self.vectors)?;
         }
         f.write_str(" with ")?;
         match &self.graph {

@@ -31,14 +31,6 @@ pub fn variables<T: Scalar>(matrix: &Matrix<T>, problem: Problem, device: &Devic
     .with_vectors(problem.vectors)
 }
 
-/// The strategy file that a device searches unless told otherwise.
-pub fn own_strategies(device: &Device) -> Strategies {
-    match device.kind {
-        DeviceKind::Cuda => Strategies::for_gpu(),
-        DeviceKind::Cpu => Strategies::for_cpu(),
-    }
-}
-
 impl Planner {
     /// Loads the matrix with no search and no timing. `name` is the matrix's name in the plan.
     pub fn guess<T: Scalar>(
@@ -61,7 +53,7 @@ impl Planner {
         {
             return Ok(loaded);
         }
-        let space = Space::new(&own_strategies(device), &variables(matrix, problem, device));
+        let space = Space::new(&Strategies::for_device(device.kind, problem.vectors), &variables(matrix, problem, device));
         let space = space.expect("a built-in strategy file is valid");
         let csr_bytes = (matrix.nnz() + matrix.rows()) * (size_of::<T>() + size_of::<u32>());
         for guess in (0..space.shapes()).filter_map(|shape| space.first_guess(shape)) {

@@ -70,7 +70,7 @@ impl Job<'_> {
                 task::time_plan(&plan.graph, &self.checkpoint, &mut evaluator)?
             }
             Task::Search { strategies, budget } => {
-                let strategies = strategies.clone().unwrap_or_else(|| guess::own_strategies(device));
+                let strategies = strategies.clone().unwrap_or_else(|| Strategies::for_device(device.kind, problem.vectors));
                 let space = Space::new(&strategies, &variables)?;
                 if !strategies.is_built_in() && self.checkpoint.is_start() {
                     for error in space.errors() {

@@ -14,13 +14,16 @@ pub use jinja::{Formula, Jinja, Scope, drop_empty_nodes};
 pub use limits::{Allowance, MAX_STEPS, STEPS_PER_GRAPH};
 use serde::{Deserialize, Serialize};
 
+use crate::backend::DeviceKind;
 use crate::json::{self, JsonError};
+use crate::matrix::Vectors;
 
 const SCHEMA_VERSION: u32 = 1;
 
 /// The name and text of each built-in file.
 pub const BUILT_IN: &[(&str, &str)] = &[
     ("default", include_str!("../../../strategies/default.json")),
+    ("vectors", include_str!("../../../strategies/vectors.json")),
     ("thorough", include_str!("../../../strategies/thorough.json")),
     ("classic", include_str!("../../../strategies/classic.json")),
     ("cpu", include_str!("../../../strategies/cpu.json")),
@@ -36,7 +39,7 @@ pub struct FieldError {
 
 #[derive(Debug, thiserror::Error)]
 pub enum StrategyError {
-    #[error("there is no strategy file {0:?}; the built-in ones are default, thorough, classic and cpu")]
+    #[error("there is no strategy file {0:?}; the built-in ones are default, vectors, thorough, classic and cpu")]
     Missing(String),
     #[error("the strategy file {0} is larger than {max} MiB; list fewer shapes or values", max = limits::MAX_FILE_BYTES >> 20)]
     TooLarge(String),
@@ -60,14 +63,14 @@ impl Strategies {
         Some(Self { name: name.into(), text: text.into() })
     }
 
-    /// What a GPU searches unless told otherwise.
-    pub fn for_gpu() -> Self {
-        Self::built_in("default").expect("it is built in")
-    }
-
-    /// What a CPU searches unless told otherwise.
-    pub fn for_cpu() -> Self {
-        Self::built_in("cpu").expect("it is built in")
+    /// What a device searches unless told otherwise.
+    pub fn for_device(kind: DeviceKind, vectors: Vectors) -> Self {
+        let name = match kind {
+            DeviceKind::Cuda if vectors.is_one() => "default",
+            DeviceKind::Cuda => "vectors",
+            DeviceKind::Cpu => "cpu",
+        };
+        Self::built_in(name).expect("it is built in")
     }
 
     /// A built-in file by its name, or else the file at that path, which is checked as far as it can be with no matrix.
