@@ -11,20 +11,13 @@ pub struct Program {
     pub source: String,
     /// What each of its kernels takes, in order.
     pub arguments: Vec<Argument>,
-    /// The vectors of one panel. The grids and the scratch below are those of one panel, and are multiplied by
-    /// [`panels`](Self::panels).
+    /// The vectors of one panel. The grids and the scratch below are those of one panel, and a product multiplies
+    /// them by the number of panels that covers its vectors.
     pub panel: usize,
     /// The size of `scratch`. It is zeroed once, and every product leaves it ready for the next.
     pub scratch_bytes: usize,
     /// A stage starts when the one before has ended. The launches of one stage may run at the same time.
     pub stages: Vec<Vec<Launch>>,
-}
-
-impl Program {
-    /// The panels of a product with so many vectors.
-    pub fn panels(&self, vectors: usize) -> usize {
-        vectors.div_ceil(self.panel)
-    }
 }
 
 /// One argument of a kernel.

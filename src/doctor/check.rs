@@ -198,7 +198,8 @@ impl Tester<'_, '_> {
         test: impl FnOnce(&dyn Testbed<T>) -> Result<Outcome, Failure>,
     ) -> Option<Outcome> {
         let _turn = lock(self.turn);
-        match self.machine.testbed(matrix, self.case.vectors).map_err(Failure::from).and_then(|testbed| test(&*testbed)) {
+        match self.machine.testbed(matrix, self.case.vectors).map_err(Failure::from).and_then(|testbed| test(&*testbed))
+        {
             Ok(outcome) => Some(outcome),
             Err(Failure::Device(DeviceError::Unfit(_))) => Some(Outcome::Skipped),
             Err(Failure::Device(error)) if error.is_fatal() => {

@@ -36,7 +36,11 @@ impl<T: Scalar> Exact<T> {
 }
 
 /// One product with an α and a β, as an operator runs it.
-pub fn check_apply<T: Scalar>(executable: &mut Executable<T>, matrix: &Matrix<T>, vectors: Vectors) -> Result<(), Failure> {
+pub fn check_apply<T: Scalar>(
+    executable: &mut Executable<T>,
+    matrix: &Matrix<T>,
+    vectors: Vectors,
+) -> Result<(), Failure> {
     let (alpha, beta) = (T::narrow(Complex64::new(2.0, -1.0)), T::narrow(Complex64::new(-3.0, 1.0)));
     let x = integers(vectors.x_strides(matrix.cols()).span, 2, 2);
     let mut y = integers(vectors.y_strides(matrix.rows()).span, 9, 3);

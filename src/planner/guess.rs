@@ -1,7 +1,7 @@
 //! A plan with no search: the cache's winner, or else the first guess that applies.
 
 use super::{Planner, cached};
-use crate::backend::{Device, DeviceKind, Executable, Machine};
+use crate::backend::{Device, Executable, Machine};
 use crate::graph::Graph;
 use crate::matrix::{Features, Matrix, Scalar};
 use crate::plan::{BuildError, Plan, PlanOrGraph, Problem, Target, Values};
@@ -53,7 +53,8 @@ impl Planner {
         {
             return Ok(loaded);
         }
-        let space = Space::new(&Strategies::for_device(device.kind, problem.vectors), &variables(matrix, problem, device));
+        let space =
+            Space::new(&Strategies::for_device(device.kind, problem.vectors), &variables(matrix, problem, device));
         let space = space.expect("a built-in strategy file is valid");
         let csr_bytes = (matrix.nnz() + matrix.rows()) * (size_of::<T>() + size_of::<u32>());
         for guess in (0..space.shapes()).filter_map(|shape| space.first_guess(shape)) {

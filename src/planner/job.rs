@@ -24,7 +24,7 @@ use crate::matrix::{Matrix, Scalar};
 use crate::measure::Harness;
 use crate::plan::{Problem, Values};
 use crate::report::{MatrixInfo, Report};
-use crate::search::Space;
+use crate::search::{Space, Strategies};
 
 pub struct Job<'a> {
     pub planner: &'a Planner,
@@ -70,7 +70,8 @@ impl Job<'_> {
                 task::time_plan(&plan.graph, &self.checkpoint, &mut evaluator)?
             }
             Task::Search { strategies, budget } => {
-                let strategies = strategies.clone().unwrap_or_else(|| Strategies::for_device(device.kind, problem.vectors));
+                let strategies =
+                    strategies.clone().unwrap_or_else(|| Strategies::for_device(device.kind, problem.vectors));
                 let space = Space::new(&strategies, &variables)?;
                 if !strategies.is_built_in() && self.checkpoint.is_start() {
                     for error in space.errors() {

@@ -126,7 +126,7 @@ fn negated<T: Scalar>(vector: &[T]) -> Vec<T> {
 /// The input that `tests/emulator/main.cpp` reads.
 fn encode<T: Scalar>(case: &Case<T>, seed: usize, first_kernel: usize) -> Vec<u8> {
     let numbers = |numbers: &[usize]| cast_slice::<usize, u8>(numbers).to_vec();
-    let (mut kernels, panels) = (first_kernel.., case.program.panels(case.count));
+    let (mut kernels, panels) = (first_kernel.., case.count.div_ceil(case.program.panel));
     let mut bytes = numbers(&[seed, case.program.stages.len()]);
     for stage in &case.program.stages {
         bytes.extend(numbers(&[stage.len()]));
