@@ -55,7 +55,7 @@ INLINE void store_y(Run& y, Run result) {
   if constexpr (!STREAM_Y) {
     y = result;
   } else if constexpr (LOAD > 1) {
-    __stcs(reinterpret_cast<RunBits*>(&y), *reinterpret_cast<RunBits*>(&result));
+    __stcs(reinterpret_cast<WideRun*>(&y), *reinterpret_cast<WideRun*>(&result));
   } else {
 #pragma unroll
     for (int w = 0; w < Vec::PARTS; w++) __stcs(&word_of(y.at[0], w), word_of(result.at[0], w));

@@ -1,6 +1,20 @@
 // Where a walk finds x. A block calls `prepare` for each task, and then meets at a barrier if x USES_SHARED memory.
 // One lane `locate`s a slot's column, and each member of its team loads the x `at` that location.
 
+// The location of a masked slot. With several vectors it is loaded from too, and gives zeros.
+constexpr u32 NOWHERE = ~0u;
+
+template <class X> INLINE u32 location_of(Column column, u32 zero) { return column.live ? X::locate(column.index + zero) : NOWHERE; }
+
+// A wide load under a condition costs the assembler a move for each word, and twice the registers. A load of zeros in
+// its place costs neither. The emulator knows no memory but the arguments'.
+__device__ const Run ZEROS = {};
+#ifdef __CUDA_ARCH__
+constexpr bool LOADS_ZEROS = SPREAD * LOAD > 1;
+#else
+constexpr bool LOADS_ZEROS = false;
+#endif
+
 struct GlobalX {
   static constexpr bool USES_SHARED = false;
   static INLINE void prepare(const Args&, u32) {}
@@ -9,14 +23,17 @@ struct GlobalX {
   static INLINE Vec at(const Args& a, u32 col) {
     Vec x{};
 #pragma unroll
-    for (u32 j = 0; j < CELL; j++)
+    for (u32 j = 0; j < CELL; j++) {
+      bool is_there = (PANEL == 1 || col != NOWHERE) && (COLS % CELL == 0 || col * CELL + j < COLS);
+      if (!is_there && !LOADS_ZEROS) continue;
 #pragma unroll
-      for (int v = 0; v < WIDTH; v += LOAD)
-        if ((COLS % CELL == 0 || col * CELL + j < COLS) && has_vector(a, v)) {
-          Run run = cached_run(number_at(a.x, a.x_leading, col * CELL, v) + (ROW_MAJOR ? u64(j) * a.x_leading : j));
+      for (int v = 0; v < WIDTH; v += LOAD) {
+        const Scalar* first = x_at(a, col * CELL, j, v);
+        Run run = cached_run(is_there ? first : ZEROS.at);
 #pragma unroll
-          for (int k = 0; k < LOAD; k++) x.at(j, v + k) = run.at[k];
-        }
+        for (int k = 0; k < LOAD; k++) x.at(j, v + k) = run.at[k];
+      }
+    }
     return x;
   }
 };
@@ -25,15 +42,19 @@ struct GlobalX {
 template <u32 OFFSET, u32 FLAGS, class Starts, class Cols> struct StagedX {
   static constexpr bool USES_SHARED = true;
 
+  // NOWHERE counts as -1. Several vectors have a row of zeros there.
+  static INLINE Vec& row(u32 location) { return shared<Vec, OFFSET>()[int(own(location))]; }
+
   static INLINE void prepare(const Args& a, u32 task) {
     Range staged = range<Starts>(a, task);
     Cols cols(a, task);
+    if (PANEL > 1 && team_in_block() == 0) row(NOWHERE) = {};
 #pragma unroll 4
-    for (u32 k = team_in_block(); k < staged.count; k += BLOCK_TEAMS) shared<Vec, OFFSET>()[own(k)] = GlobalX::at(a, cols.at(a, staged, k));
+    for (u32 k = team_in_block(); k < staged.count; k += BLOCK_TEAMS) row(k) = GlobalX::at(a, cols.at(a, staged, k));
   }
 
   static INLINE u32 locate(u32 col) { return col >> FLAGS; }
-  static INLINE Vec at(const Args&, u32 location) { return shared<Vec, OFFSET>()[own(location)]; }
+  static INLINE Vec at(const Args&, u32 location) { return row(location); }
 };
 
 // Stands for `StagedX` where shared memory has no room for so many vectors: only the columns' numbers are copied.

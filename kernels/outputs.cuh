@@ -17,7 +17,7 @@ template <class F> INLINE void each_y(const Args& a, u32 row, F write) {
 #pragma unroll
     for (int v = 0; v < WIDTH; v += LOAD)
       if ((ROWS % CELL == 0 || row * CELL + i < ROWS) && has_vector(a, v))
-        write(*reinterpret_cast<Run*>(number_at(a.y, a.y_leading, row * CELL + i, v)), i, v);
+        write(*reinterpret_cast<Run*>(y_at(a, row * CELL + i, v)), i, v);
 }
 
 // Stores `more` + β·y.
@@ -80,6 +80,7 @@ template <int TEAMS, class Rows, class Starts> INLINE void add_slots_of_row(cons
 
 // The launch after a product under `join=launch`. The first LONG rows get a warp each, and the others a team.
 template <u32 COUNT, u32 LONG, class Rows, class Starts> INLINE void add_slots(const Args& a) {
+  constexpr u32 WARP_TEAMS = 32 / SPREAD;
   u32 long_row = team_in_grid(a) / WARP_TEAMS, short_row = team_in_grid(a) - (WARP_TEAMS - 1) * LONG;
   if (LONG > 0 && long_row < LONG) add_slots_of_row<WARP_TEAMS, Rows, Starts>(a, long_row);
   else if (short_row < COUNT) add_slots_of_row<1, Rows, Starts>(a, short_row);

@@ -1,7 +1,5 @@
 // The product of teams. A lane decodes one slot of each step, and hands it to the other members of its team.
 
-constexpr u32 NOWHERE = ~0u;
-
 // A decoded slot. A masked one has its x NOWHERE.
 template <class Holes> struct Entry {
   u32 location;
@@ -18,6 +16,8 @@ INLINE NoHoles::Mask from_member(NoHoles::Mask, int) { return {}; }
 // Stands for `LaneFold`. A row has LANES adjacent slots of each step: either a team has several rows, or several teams share one.
 template <int LANES, class Out> struct TeamFold {
   static constexpr int TEAM_ROWS = LANES < SPREAD ? SPREAD / LANES : 1, ROW_TEAMS = LANES > SPREAD ? LANES / SPREAD : 1;
+  // The entries whose x is asked for together. The assembler has the last word, by the registers that `resident` leaves it.
+  static constexpr u32 BATCH = sizeof(Vec) <= 16 ? 8 : sizeof(Vec) <= 64 ? 2 : 1;
   using Mark = Nothing;
   Vec sums[TEAM_ROWS] = {};
   Dest dest;
@@ -26,19 +26,15 @@ template <int LANES, class Out> struct TeamFold {
   static INLINE Mark load(const Args&, u64) { return {}; }
 
   // Only the first `left` steps have entries. Entry `e` of a team is member e % SPREAD's, in step e / SPREAD.
-  // It loads the x of GATHERS entries, and then multiplies them.
   template <class X, class Holes, u32 STEPS> INLINE void multiply(const Args& a, Entry<Holes> (&entries)[STEPS], u32 left) {
 #pragma unroll
-    for (u32 first = 0; first < STEPS * SPREAD; first += GATHERS) {
+    for (u32 first = 0; first < STEPS * SPREAD; first += BATCH) {
       if (first >= SPREAD && first / SPREAD >= left) return;
-      Vec x[GATHERS] = {};
+      Vec x[BATCH];
 #pragma unroll
-      for (u32 e = first; e < first + GATHERS && e < STEPS * SPREAD; e++) {
-        u32 location = from_member(entries[e / SPREAD].location, e % SPREAD);
-        if (location != NOWHERE) x[e - first] = X::at(a, location);
-      }
+      for (u32 e = first; e < first + BATCH && e < STEPS * SPREAD; e++) x[e - first] = X::at(a, from_member(entries[e / SPREAD].location, e % SPREAD));
 #pragma unroll
-      for (u32 e = first; e < first + GATHERS && e < STEPS * SPREAD; e++) add(entries[e / SPREAD], e % SPREAD, x[e - first]);
+      for (u32 e = first; e < first + BATCH && e < STEPS * SPREAD; e++) add(entries[e / SPREAD], e % SPREAD, x[e - first]);
     }
   }
 

@@ -4,6 +4,8 @@
 // product by itself. A lane's vectors come in runs of LOAD, which one instruction loads, and the members of a team
 // take adjacent runs.
 
+constexpr int PANEL = SPREAD * WIDTH;
+
 struct Args {
   const char* data;
   char* scratch;
@@ -23,7 +25,7 @@ template <u32 GRID, u64 SCRATCH_BYTES, bool PASSES> INLINE Args in_panel(Args a)
   u32 panels = gridDim.x / GRID, panel = PASSES ? blockIdx.x / GRID : blockIdx.x % panels;
   a.block = PASSES ? blockIdx.x % GRID : blockIdx.x / panels;
   a.scratch += panel * SCRATCH_BYTES;
-  u32 first = panel * SPREAD * WIDTH + member() * LOAD;
+  u32 first = panel * PANEL + member() * LOAD;
   a.x += ROW_MAJOR ? first : u64(first) * a.x_leading;
   a.y += ROW_MAJOR ? first : u64(first) * a.y_leading;
   a.vectors -= int(first);
@@ -36,31 +38,40 @@ INLINE int vector_offset(int v) { return v / LOAD * LOAD * SPREAD + v % LOAD; }
 // The last panel may overhang X and Y. It never cuts a run.
 INLINE bool has_vector(const Args& a, int v) { return (SPREAD == 1 && v == 0) || vector_offset(v) < a.vectors; }
 
-// The number of X or Y in a row, for a lane's vector `v`. A stride in bytes lets one instruction find a row.
-template <class T> INLINE T* number_at(T* first, u32 leading, u32 row, int v) {
-  if constexpr (ROW_MAJOR) return (T*)((const char*)first + u64(row) * u32(leading * sizeof(T))) + vector_offset(v);
-  else return first + row + u64(vector_offset(v)) * leading;
+INLINE Scalar* y_at(const Args& a, u32 row, int v) {
+  return ROW_MAJOR ? a.y + u64(row) * a.y_leading + vector_offset(v) : a.y + row + u64(vector_offset(v)) * a.y_leading;
+}
+
+// Row `row` + `more` of X. Past the last vector it gives the last run, whose sums are dropped: a load with no condition
+// needs no branch. A stride in bytes lets one instruction find the row.
+INLINE const Scalar* x_at(const Args& a, u32 row, u32 more, int v) {
+  int vector = has_vector(a, v) ? vector_offset(v) : a.vectors - LOAD;
+  if constexpr (ROW_MAJOR) return (const Scalar*)((const char*)(a.x + vector) + u64(row + more) * u32(a.x_leading * sizeof(Scalar)));
+  else return a.x + vector * (long long)a.x_leading + row + more;
 }
 
 struct alignas(LOAD * sizeof(Scalar)) Run {
   Scalar at[LOAD];
 };
 
-// A type of so many bytes that CUDA's loads and stores take.
-template <int BYTES> struct Wide {
-  using Type = u32;
+// The type that CUDA's loads and stores take for so many bytes of real numbers.
+template <class T, int BYTES> struct Wide {
+  using Type = T;
 };
-template <> struct Wide<8> {
-  using Type = uint2;
+template <> struct Wide<float, 8> {
+  using Type = float2;
 };
-template <> struct Wide<16> {
-  using Type = uint4;
+template <> struct Wide<float, 16> {
+  using Type = float4;
 };
-using RunBits = Wide<sizeof(Run)>::Type;
+template <> struct Wide<double, 16> {
+  using Type = double2;
+};
+using WideRun = Wide<Real, sizeof(Run)>::Type;
 
 INLINE Run cached_run(const Scalar* first) {
   Run run;
   if constexpr (LOAD == 1) run.at[0] = cached(first);
-  else *reinterpret_cast<RunBits*>(&run) = __ldg(reinterpret_cast<const RunBits*>(first));
+  else reinterpret_cast<WideRun&>(run) = __ldg(reinterpret_cast<const WideRun*>(first));
   return run;
 }

@@ -48,7 +48,7 @@ template <u32 LONGEST, class Starts, class Cols, class Vals, class Holes, class 
 #pragma unroll
     for (u32 u = 0; u < STEPS; u++) {
       columns[u] = cols.decode(slots[u].col);
-      if (columns[u].live) x[u] = X::at(a, X::locate(columns[u].index + arrived));
+      if (PANEL > 1 || columns[u].live) x[u] = X::at(a, location_of<X>(columns[u], arrived));
 #pragma unroll
       for (int p = 0; p < PLACES; p++) values[u][p] = Vals::value(a, slots[u].codes[p]);
       turns[u] = fold.decode(a, slots[u].mark);
@@ -71,8 +71,7 @@ template <u32 LONGEST, class Starts, class Cols, class Vals, class Holes, class 
     Entry<Holes> entries[STEPS];
 #pragma unroll
     for (u32 u = 0; u < STEPS; u++) {
-      Column column = cols.decode(slots[u].col);
-      entries[u].location = column.live ? X::locate(column.index + arrived) : NOWHERE;
+      entries[u].location = location_of<X>(cols.decode(slots[u].col), arrived);
 #pragma unroll
       for (int p = 0; p < PLACES; p++) entries[u].values[p] = Vals::value(a, slots[u].codes[p]);
       entries[u].mask = slots[u].mask;

@@ -7,12 +7,14 @@ constexpr u32 WARPS = BLOCK / 32;
 constexpr u32 ALL_LANES = ~0u;
 
 INLINE u32 lane() { return threadIdx.x % 32; }
-INLINE u32 warp() { return threadIdx.x / 32; }
 INLINE u32 lanes_below() { return (1u << lane()) - 1; }
+
+// The whole warp must call it. The shuffle shows the assembler that a warp's lanes stay together, which spares it a
+// second copy of every loop in which teams shuffle.
+INLINE u32 warp() { return SPREAD > 1 ? __shfl_sync(ALL_LANES, threadIdx.x / 32, 0) : threadIdx.x / 32; }
 
 // A team is SPREAD adjacent lanes that multiply the same entries, each member by its own WIDTH vectors. With one
 // vector, a team is one lane.
-constexpr int WARP_TEAMS = 32 / SPREAD;
 constexpr u32 BLOCK_TEAMS = BLOCK / SPREAD;
 
 INLINE u32 member() { return threadIdx.x % SPREAD; }

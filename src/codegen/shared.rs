@@ -16,7 +16,7 @@ pub struct SharedMemory {
     dictionary: Option<Dictionary>,
     /// Where the partial sums start.
     sums_at: usize,
-    /// For each procedure: where its staged x starts, and where all ends.
+    /// For each procedure: where its staged x starts, which for several vectors is after a row of zeros, and where all ends.
     staged_at: Vec<usize>,
     pub bytes: Vec<usize>,
 }
@@ -39,7 +39,8 @@ impl SharedMemory {
         let column_bytes = if variant.stages_x { sum_bytes } else { size_of::<u32>() };
         let places = |procedure| {
             let (sums, staged) = most_kept(procedure);
-            let staged_at = sums_at + sums * sum_bytes;
+            let zero_rows = usize::from(variant.panel() > 1 && variant.stages_x && stages(procedure));
+            let staged_at = sums_at + (sums + zero_rows) * sum_bytes;
             (staged_at, staged_at + staged * column_bytes)
         };
         let (staged_at, bytes) = outline.procedures.iter().map(places).unzip();
@@ -59,4 +60,8 @@ fn most_kept(procedure: &Procedure) -> (usize, usize) {
             (blocks.sums.as_ref().map_or(0, |sums| sums.most), blocks.stage.as_ref().map_or(0, |stage| stage.most))
         }
     }
+}
+
+fn stages(procedure: &Procedure) -> bool {
+    matches!(procedure, Procedure::Blocks(blocks) if blocks.stage.is_some())
 }

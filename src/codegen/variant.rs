@@ -15,6 +15,8 @@ pub const WIDEST_LOAD_BYTES: usize = 16;
 const ALONE_BYTES: usize = 32;
 const SUMS_BYTES: usize = 128;
 const GATHERS_BYTES: usize = 128;
+/// A team multiplies no more entries in one round, which bounds the size of the code.
+const ROUND_ENTRIES: usize = 16;
 /// A team of this size loads a whole cache line. A larger one only needs more sums.
 const DEFAULT_SPREAD: usize = 8;
 
@@ -27,7 +29,6 @@ pub struct Variant {
     pub width: usize,
     /// The adjacent vectors that one instruction loads.
     pub load: usize,
-    pub gathers: usize,
     pub passes: bool,
     /// Whether `stage-x` copies the rows of X to shared memory, or only their numbers.
     pub stages_x: bool,
@@ -40,7 +41,7 @@ impl Variant {
     /// For one vector.
     pub fn one(schedule: &Schedule) -> Self {
         let (unroll, resident) = (schedule.unroll as usize, schedule.resident);
-        Self { order: None, spread: 1, width: 1, load: 1, gathers: 1, passes: false, stages_x: true, unroll, resident }
+        Self { order: None, spread: 1, width: 1, load: 1, passes: false, stages_x: true, unroll, resident }
     }
 
     /// For at least one vector, if X and Y start at multiples of [`WIDEST_LOAD_BYTES`]. A panel is narrowed until a
@@ -49,7 +50,7 @@ impl Variant {
         if vectors.is_one() {
             return Self::one(schedule);
         }
-        let Panels { spread, width, gathers, passes } = schedule.panels;
+        let Panels { spread, width, passes } = schedule.panels;
         let (count, run) = (vectors.count(), longest_run(outline, vectors));
         let spread = spread.map_or_else(|| default_spread(outline, vectors), |spread| spread as usize);
         let mut variant = Self {
@@ -61,11 +62,10 @@ impl Variant {
         };
         while SharedMemory::new(outline, schedule, &variant).most_bytes() > shared_bytes && variant.shrink() {}
 
-        let that_fit = (GATHERS_BYTES / (variant.width * outline.cell * outline.scalar.bytes())).max(1);
         variant.load = run.min(1 << variant.width.trailing_zeros());
-        variant.gathers = gathers.map_or(that_fit, |gathers| gathers as usize);
         if width.is_none() {
-            variant.unroll = variant.unroll.min(that_fit).min((16 / variant.spread).max(1));
+            let that_fit = GATHERS_BYTES / (variant.width * outline.cell * outline.scalar.bytes());
+            variant.unroll = variant.unroll.min(that_fit).min(ROUND_ENTRIES / variant.spread).max(1);
             variant.resident = None;
         }
         variant

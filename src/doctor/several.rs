@@ -18,10 +18,7 @@ pub const VECTORS: [Vectors; 7] = [
 /// Teams of each size, with more and fewer lanes than a row has, and with every way of joining a row.
 pub const GRAPHS: [(&str, Numbers); 10] = [
     ("input > compress > warp-rows(32) > cols16 > fused(unroll=2,spread=4,width=4,store=stream)", Few),
-    (
-        "input > sort > compress > warp-rows(2) > dictionary(staged) > fused(spread=8,width=2,gathers=3,passes,grid=5)",
-        Few,
-    ),
+    ("input > sort > compress > warp-rows(2) > dictionary(staged) > fused(spread=8,width=2,passes,grid=5)", Few),
     ("input > compress > warp-cols(96) > cols(13) > fused(unroll=1,spread=32,width=1)", Few),
     ("input > compress > warp-cols(64) > constant > queue(grid=3,spread=2,width=8,phased)", Equal),
     ("input > compress > warp-cols(32) > windows(8) > streams(join=launch,spread=8,width=4,load=stream)", Few),

@@ -194,11 +194,10 @@ fn schedule(node: &Schedule) -> Checked {
     within(node, "resident", node.resident, 1..=32)?;
     within(node, "keep", node.keep, 1..=100)?;
     ensure(node.keep.is_none() || node.load == Load::Stream, node, "keep needs load=stream")?;
-    let Panels { spread, width, gathers, .. } = node.panels;
+    let Panels { spread, width, .. } = node.panels;
     let divides_warp = spread.is_none_or(|spread| (LANES as u32).is_multiple_of(spread));
     ensure(divides_warp, node, "spread must be 1, 2, 4, 8, 16 or 32")?;
     within(node, "width", width, 1..=32)?;
-    within(node, "gathers", gathers, 1..=32)?;
     match node.kind {
         ScheduleKind::Fused { grid, turns } => {
             within(node, "grid", grid, COUNT)?;

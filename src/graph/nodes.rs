@@ -201,8 +201,6 @@ pub struct Panels {
     pub spread: Option<u32>,
     /// The vectors of one lane.
     pub width: Option<u32>,
-    /// The entries for which a lane that shares them loads X before it uses the first.
-    pub gathers: Option<u32>,
     /// One panel goes through the whole matrix before the next starts.
     pub passes: bool,
 }

@@ -148,7 +148,6 @@ fn knobs(kind: ScheduleKind, node: &mut Node) -> Parsed<Schedule> {
         panels: Panels {
             spread: node.optional("spread")?,
             width: node.optional("width")?,
-            gathers: node.optional("gathers")?,
             passes: node.flag("passes"),
         },
     })

@@ -192,7 +192,6 @@ impl Display for Schedule {
             choice("tiles", TILE_SEQUENCES, self.tiles),
             knob("spread", self.panels.spread),
             knob("width", self.panels.width),
-            knob("gathers", self.panels.gathers),
             flag("passes", self.panels.passes),
         ];
         write!(f, "{name}(block={},unroll={}{})", self.block, self.unroll, knobs.concat())

@@ -53,11 +53,11 @@ template <class... Parameters, class... Fields> void call(void (*kernel)(Paramet
 struct alignas(16) double2 {
   double x, y;
 };
-struct alignas(8) uint2 {
-  unsigned x, y;
+struct alignas(8) float2 {
+  float x, y;
 };
-struct alignas(16) uint4 {
-  unsigned x, y, z, w;
+struct alignas(16) float4 {
+  float x, y, z, w;
 };
 
 template <class T> T __ldg(const T* address) { return emulator::check_global(address, true), *address; }
