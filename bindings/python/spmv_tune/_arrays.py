@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy
 
+from ._settings import Order
+
 # An array of NumPy, CuPy or PyTorch.
 Array = Any
 DType = numpy.dtype[Any]
@@ -64,6 +66,19 @@ def plain(x: Array, dtype: DType) -> Array:
         x = x.astype(dtype, order="C", copy=False)
         return x.copy() if x.data.ptr % dtype.itemsize else x
     return numpy.require(x, dtype, ["C_CONTIGUOUS", "ALIGNED", "ENSUREARRAY"])
+
+
+def order_of(x: Array) -> Order:
+    """The order that the vectors along x's last axis are closer to. In a contiguous x each is a column of X."""
+    if x.ndim != 2:
+        return "column"
+    across, along = x.stride() if is_tensor(x) else map(abs, x.strides)
+    return "row" if across < along else "column"
+
+
+def in_order(x: Array, dtype: DType, order: Order) -> Array:
+    """Like `plain`, for an x whose two axes are the vectors and their numbers."""
+    return plain(x.T, dtype).T if order == "row" else plain(x, dtype)
 
 
 def conjugate(x: Array) -> Array:

@@ -19,7 +19,7 @@ from ._notes import warn
 from ._pattern import Pattern
 from ._process import use_own_packages
 from ._search import Search
-from ._settings import Settings
+from ._settings import Order, Settings
 
 # Which matrix a product takes. The engine has kernels for the first three.
 PLAIN, TRANSPOSE, ADJOINT, CONJUGATE = range(4)
@@ -33,9 +33,11 @@ _PICKLE_VERSION = 2
 class Kernels:
     def __init__(self, a: Entries, settings: Settings, search: Search | None = None) -> None:
         use_own_packages()
-        if settings.plan is not None and settings.stored is None:
-            # Kernels that are made from these later must round as these do.
-            settings = replace(settings, stored=json.loads(settings.plan.to_json()).get("stored"))
+        if (plan := settings.plan) is not None:
+            # Kernels that are made from these later have no plan, and must be alike.
+            stored = settings.stored or json.loads(plan.to_json()).get("stored")
+            vectors, order = settings.vectors or plan.vectors, settings.order or plan.order
+            settings = replace(settings, stored=stored, vectors=vectors, order=order)
         self.native, notes = _native.build(a, settings, search)
         if settings.changing and not self.native.takes_updates:
             raise ValueError('the plan holds for one set of values only; tune one with values="changing"')
@@ -55,8 +57,11 @@ class Kernels:
         if op in (TRANSPOSE, ADJOINT) and (notes := self.native.prepare(op)):
             warn(notes)
 
-    def multiply(self, op: int, x: Array) -> Array:
-        """The product with each vector along x's last axis, in the type that SciPy would give."""
+    def multiply(self, op: int, x: Array, order: Order) -> Array:
+        """The product with each vector along x's last axis, in the type that SciPy would give.
+
+        The kernel takes the vectors in this order, from a copy if need be.
+        """
         x_dtype = _arrays.dtype_of(x)
         if x_dtype.kind not in "biu" and x_dtype.char not in "efdFD":
             raise TypeError(f"x must hold numbers of at most double precision, not {x.dtype}")
@@ -64,16 +69,18 @@ class Kernels:
         dtype = numpy.result_type(self.dtype, x_dtype)
         with _arrays.on_device_of(x):
             if op == CONJUGATE:
-                return _arrays.conjugate(self.multiply(PLAIN, _arrays.conjugate(x)))
+                return _arrays.conjugate(self.multiply(PLAIN, _arrays.conjugate(x), order))
             if dtype.kind != self.dtype.kind:
-                return _arrays.to_complex(self.multiply(op, x.real), self.multiply(op, x.imag))
+                return _arrays.to_complex(self.multiply(op, x.real, order), self.multiply(op, x.imag, order))
             kernels = self if dtype == self.dtype else self._in_double_precision()
             kernels.prepare(op)
-            vectors = _arrays.plain(x.reshape(math.prod(x.shape[:-1]), x.shape[-1]), dtype)
-            y = kernels.native.multiply(op, vectors, True)
+            vectors = x if x.ndim == 2 else x.reshape(math.prod(x.shape[:-1]), x.shape[-1])
+            y = kernels.native.multiply(op, vectors, True) if _arrays.order_of(vectors) == order else None
+            if y is None:
+                y = kernels.native.multiply(op, _arrays.in_order(vectors, dtype, order), True)
         if y is None:
             raise ValueError(f"x, of the shape {tuple(x.shape)}, is no array in memory that fits the operator")
-        return y.reshape(*x.shape[:-1], y.shape[1])
+        return y if x.ndim == 2 else y.reshape(*x.shape[:-1], y.shape[1])
 
     def update(self, values: Array) -> None:
         """Takes an array in the pattern's order."""

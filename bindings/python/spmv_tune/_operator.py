@@ -15,12 +15,12 @@ import scipy.sparse
 from scipy.sparse.linalg import LinearOperator
 
 from . import _foreign, _native
-from ._arrays import Array, is_compiling, is_tensor, remember_torch
+from ._arrays import Array, is_compiling, is_tensor, order_of, remember_torch
 from ._kernels import ADJOINT, ADJOINT_OF, CONJUGATE, PLAIN, TRANSPOSE, TRANSPOSE_OF, Kernels
 from ._matrices import entries_of, is_sparse, origin_of
 from ._native import Plan
 from ._search import checked_budget, describe_time, searching
-from ._settings import StoredType, checked_settings, device_name
+from ._settings import Order, StoredType, checked_order, checked_settings, checked_size, device_name
 
 Y = TypeVar("Y")
 
@@ -31,7 +31,8 @@ def tune(
     budget: float = 10,
     device: object = None,
     values: Literal["fixed", "changing"] = "fixed",
-    vectors: int = 1,
+    vectors: int | None = None,
+    order: Order | None = None,
     adjoint: bool = False,
     deterministic: bool = False,
     stored: StoredType | None = None,
@@ -49,7 +50,7 @@ def tune(
     """
     budget, entries, (library, home) = checked_budget(budget), entries_of(a), origin_of(a)
     settings = checked_settings(
-        device_name(device, home), values, vectors, adjoint, deterministic, stored, threads, use_cache
+        device_name(device, home), values, vectors, order, adjoint, deterministic, stored, threads, use_cache
     )
     with searching(budget, progress) as search:
         return _from_kernels(Kernels(entries, settings, search), library, PLAIN)
@@ -64,7 +65,9 @@ class Operator(LinearOperator):  # type: ignore[misc]
         adjoint_plan: The same for the adjoint.
         device: "cpu", "cuda" or "cuda:N". By default it is where `a` lies.
         values: "changing" allows `update`.
-        vectors: The number of vectors to be fast for. Any other number works too.
+        vectors: The number of vectors to be fast for. Any other number works too. By default it is the plan's, or 1.
+        order: "row" if the X of `A @ X` will have contiguous rows, or "column". The other works too.
+            By default it is the plan's, or "row".
         adjoint: Whether to prepare the adjoint now. Otherwise its first use does, with no search.
         deterministic: Whether only kernels that give the same bits on every run may be used.
         stored: "f32", "f16" or "bf16": the values are rounded to this type, while vectors and sums keep a's own.
@@ -84,7 +87,8 @@ class Operator(LinearOperator):  # type: ignore[misc]
         adjoint_plan: Plan | str | os.PathLike[str] | None = None,
         device: object = None,
         values: Literal["fixed", "changing"] = "fixed",
-        vectors: int = 1,
+        vectors: int | None = None,
+        order: Order | None = None,
         adjoint: bool = False,
         deterministic: bool = False,
         stored: StoredType | None = None,
@@ -93,7 +97,7 @@ class Operator(LinearOperator):  # type: ignore[misc]
     ) -> None:
         entries, (library, home) = entries_of(a), origin_of(a)
         name = device_name(device, home)
-        settings = checked_settings(name, values, vectors, adjoint, deterministic, stored, threads, use_cache)
+        settings = checked_settings(name, values, vectors, order, adjoint, deterministic, stored, threads, use_cache)
         settings = replace(settings, plan=_loaded(plan), adjoint_plan=_loaded(adjoint_plan))
         self._attach(Kernels(entries, settings), library)
 
@@ -136,9 +140,12 @@ class Operator(LinearOperator):  # type: ignore[misc]
     def apply(self, x: object, y: Y, alpha: complex = 1, beta: complex = 0, stream: object = None) -> Y:
         """Computes y = alpha·A·x + beta·y in place, and returns y. If beta is 0, y is not read.
 
-        It neither copies, allocates nor waits, so a CUDA graph can capture it. Both vectors must be contiguous, of
-        the operator's type and on its device. `stream` is CuPy's, PyTorch's or a handle; by default it is the
-        current one of y's library.
+        Both must be of the operator's type and on its device: contiguous vectors, or blocks of the shape (n, k) that
+        both have contiguous rows or both contiguous columns. `stream` is CuPy's, PyTorch's or a handle; by default it
+        is the current one of y's library.
+
+        For one vector, or those that were tuned for or prepared, it neither copies, allocates nor waits, so a CUDA
+        graph can capture it.
         """
         if self._op == CONJUGATE:
             raise ValueError("the conjugate of a matrix has no kernel of its own, so only `@` multiplies by it")
@@ -146,6 +153,17 @@ class Operator(LinearOperator):  # type: ignore[misc]
             views = _foreign.view(x, "x", stream), _foreign.writable_view(y, stream)
             self._native.apply(self._op, *views, alpha, beta, stream)
         return y
+
+    def prepare(self, vectors: int, order: Order = "row", leading: tuple[int, int] | None = None) -> None:
+        """Compiles and allocates now what the first product with so many vectors otherwise would.
+
+        A CUDA graph can then capture that product. `leading` is for an X and a Y with gaps: the strides of their rows
+        or, in column order, of their columns, in numbers. `A.T` and `A.H` are prepared by calls of their own.
+        """
+        if leading is not None:
+            for_x, for_y = leading
+            leading = checked_size("leading", for_x), checked_size("leading", for_y)
+        self._native.prepare_vectors(self._engine_op, checked_size("vectors", vectors), checked_order(order), leading)
 
     def update(self, b: Any) -> None:
         """Gives the operator and its transposes new values. It must have been made with `values="changing"`.
@@ -236,7 +254,7 @@ class Operator(LinearOperator):  # type: ignore[misc]
             import spmv_tune.torch._product as product
 
             return product.multiply_rows(self, x)
-        return self._kernels.multiply(self._op, x)
+        return self._kernels.multiply(self._op, x, order_of(x))
 
     def _transpose(self) -> Operator:
         return self._view(TRANSPOSE_OF[self._op])

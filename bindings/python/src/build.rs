@@ -10,6 +10,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use spmv_tune::{Arrays, Cancel, Indices, Options, Progress, StoredType};
 
+use crate::block::parse_order;
 use crate::engine::Scalar;
 use crate::error::detached;
 use crate::operator::Operator;
@@ -53,6 +54,8 @@ enum ValueArray<'py> {
 pub struct Settings {
     device: String,
     changing: bool,
+    vectors: Option<usize>,
+    order: Option<String>,
     adjoint: bool,
     deterministic: bool,
     stored: Option<String>,
@@ -66,9 +69,11 @@ impl Settings {
     fn options(&self) -> PyResult<Options> {
         let device = self.device.parse().map_err(|why| PyValueError::new_err(format!("`{}`: {why}", self.device)))?;
         let stored = self.stored.as_deref().map(str::parse::<StoredType>).transpose().map_err(PyValueError::new_err)?;
+        let order = self.order.as_deref().map(parse_order).transpose()?;
         let mut options = Options::default()
             .device(device)
             .any_values(self.changing)
+            .vectors(self.vectors.unwrap_or(1), order.unwrap_or_default())
             .adjoint(self.adjoint)
             .deterministic(self.deterministic)
             .stored(stored)

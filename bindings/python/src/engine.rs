@@ -4,7 +4,7 @@ use std::ptr::{NonNull, with_exposed_provenance_mut};
 
 use num_complex::{Complex32, Complex64};
 use pyo3::prelude::*;
-use spmv_tune::{DeviceVector, Error, Number, Op, Operator, Plan, Report};
+use spmv_tune::{DeviceVector, Error, Number, Op, Operator, Plan, Report, Vectors};
 
 use crate::matrix::{Csr, to_numpy};
 
@@ -80,7 +80,7 @@ scalars! {
     Complex64: C64, |number| number;
 }
 
-/// `len` aligned numbers of an operator's type, one after the other.
+/// `len` aligned numbers of an operator's type, one after the other. They may include the gaps of a block.
 #[derive(Clone, Copy)]
 pub struct Span {
     pub address: usize,
@@ -107,15 +107,22 @@ pub enum Queue {
     Stream(usize),
 }
 
+/// The operands of Y = α·A·X + β·Y.
+pub struct Product {
+    pub vectors: Vectors,
+    pub alpha: Complex64,
+    pub x: Span,
+    pub beta: Complex64,
+    pub y: Span,
+}
+
 /// A matrix that was copied with the GIL released, and becomes NumPy's arrays once that is held again.
 pub type CopiedCsr = Box<dyn for<'py> FnOnce(Python<'py>) -> Csr<'py> + Send>;
 
 pub trait Engine: Send {
-    /// y = α·A·x + β·y.
-    ///
     /// # Safety
-    /// The spans are live memory where `queue` says, and do not overlap. A stream is one of the operator's GPU.
-    unsafe fn apply(&mut self, op: Op, scales: [Complex64; 2], x: Span, y: Span, queue: Queue) -> Result<(), Error>;
+    /// The spans are live memory where `queue` says, and on the host they do not overlap. A stream is one of the operator's GPU.
+    unsafe fn apply(&mut self, op: Op, product: Product, queue: Queue) -> Result<(), Error>;
 
     /// # Safety
     /// As for [`apply`](Self::apply).
@@ -123,6 +130,8 @@ pub trait Engine: Send {
 
     /// Gives the notes that it has added.
     fn prepare(&mut self, op: Op) -> Result<Vec<String>, Error>;
+
+    fn prepare_vectors(&mut self, op: Op, vectors: Vectors) -> Result<(), Error>;
 
     fn plan(&self, op: Op) -> Option<Plan>;
 
@@ -132,15 +141,22 @@ pub trait Engine: Send {
 }
 
 impl<T: Scalar> Engine for Operator<T> {
-    unsafe fn apply(&mut self, op: Op, scales: [Complex64; 2], x: Span, y: Span, queue: Queue) -> Result<(), Error> {
-        let [alpha, beta] = scales.map(T::from_python);
+    unsafe fn apply(&mut self, op: Op, product: Product, queue: Queue) -> Result<(), Error> {
+        let Product { vectors, x, y, .. } = product;
+        let (alpha, beta) = (T::from_python(product.alpha), T::from_python(product.beta));
         // SAFETY: as the caller has promised.
         unsafe {
             match queue {
-                Queue::Host => Operator::apply(self, op, alpha, &*x.on_host(), beta, &mut *y.on_host()),
-                Queue::Stream(stream) => {
-                    self.enqueue(op, alpha, x.on_gpu(), beta, y.on_gpu(), with_exposed_provenance_mut(stream))
-                }
+                Queue::Host => self.apply_vectors(op, vectors, alpha, &*x.on_host(), beta, &mut *y.on_host()),
+                Queue::Stream(stream) => self.enqueue_vectors(
+                    op,
+                    vectors,
+                    alpha,
+                    x.on_gpu(),
+                    beta,
+                    y.on_gpu(),
+                    with_exposed_provenance_mut(stream),
+                ),
             }
         }
     }
@@ -159,6 +175,10 @@ impl<T: Scalar> Engine for Operator<T> {
         let known = self.notes().len();
         Operator::prepare(self, op)?;
         Ok(self.notes()[known..].to_vec())
+    }
+
+    fn prepare_vectors(&mut self, op: Op, vectors: Vectors) -> Result<(), Error> {
+        Operator::prepare_vectors(self, op, vectors)
     }
 
     fn plan(&self, op: Op) -> Option<Plan> {

@@ -2,14 +2,15 @@
 //!
 //! It takes arrays only as a kernel can read them. The Python package converts any others.
 
+mod block;
 mod build;
 mod engine;
 mod error;
 mod libraries;
 mod matrix;
+mod operand;
 mod operator;
 mod plan;
-mod vector;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -23,10 +24,10 @@ mod _native {
         build::build,
         command_line,
         matrix::read,
+        operand::stream_handle,
         operator::Operator,
         plan::{Plan, report_page},
         serve_if_worker, set_python_folders,
-        vector::stream_handle,
     };
 
     #[pymodule_export]

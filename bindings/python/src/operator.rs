@@ -6,14 +6,15 @@ use num_complex::Complex64;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyComplex, PyFloat, PyInt, PyTuple, PyType};
-use spmv_tune::{DeviceChoice, Error, Op};
+use pyo3::types::{PyComplex, PyFloat, PyInt, PyType};
+use spmv_tune::{DeviceChoice, Error, Op, Order, Vectors};
 
-use crate::engine::{Dtype, Engine, Place, Scalar, Span};
+use crate::block::{Axis, Block, common_vectors, parse_order};
+use crate::engine::{Dtype, Engine, Place, Product, Scalar, Span};
 use crate::error::detached;
 use crate::matrix::Csr;
+use crate::operand::{Operand, Shape};
 use crate::plan::Plan;
-use crate::vector::{Shape, Vector};
 
 /// Python names each by its index here.
 const OPS: [Op; 3] = [Op::Plain, Op::Transpose, Op::Adjoint];
@@ -88,7 +89,7 @@ impl Operator {
         self.place.to_string()
     }
 
-    /// y = α·A·x + β·y, in place. Does nothing and gives `False` if x or y is of an unknown library.
+    /// Y = α·A·X + β·Y, in place. Does nothing and gives `False` if x or y is of an unknown library.
     fn apply(
         &self,
         op: usize,
@@ -99,64 +100,101 @@ impl Operator {
         stream: Option<&Bound<PyAny>>,
     ) -> PyResult<bool> {
         let (py, op, dtype) = (x.py(), OPS[op], self.dtype);
-        let (Some(x), Some(y)) = (Vector::new(x, dtype)?, Vector::new(y, dtype)?) else { return Ok(false) };
+        let (Some(x), Some(y)) = (Operand::new(x, dtype)?, Operand::new(y, dtype)?) else { return Ok(false) };
         let (x_len, y_len) = self.lengths(op);
-        let (x_span, y_span) = (x.span("x", dtype, x_len, self.place)?, y.span("y", dtype, y_len, self.place)?);
-        let end = |span: Span| span.address + span.len * dtype.bytes();
-        if x.address.max(y.address) < end(x_span).min(end(y_span)) {
-            return Err(PyValueError::new_err("x and y overlap"));
+        let x_block = x.checked("x", dtype, x_len, None, self.place)?;
+        let y_block = y.checked("y", dtype, y_len, Some(x_block.vectors.len), self.place)?;
+        let Some((vectors, [x_span, y_span])) = common_vectors(x_block, y_block) else {
+            return Err(PyValueError::new_err("x and y must both have contiguous rows, or both contiguous columns"));
+        };
+        // On a GPU the library checks this, and lets one lie in the other's gaps. Slices on the host cannot.
+        let end = |operand: &Operand, span: usize| operand.address + span * dtype.bytes();
+        if self.place == Place::Host && x.address.max(y.address) < end(&x, x_span).min(end(&y, y_span)) {
+            return Err(PyValueError::new_err("x and y overlap, or one lies in the gaps of the other"));
         }
-        let (scales, queue) = ([self.scale("alpha", alpha)?, self.scale("beta", beta)?], y.queue(stream)?);
+        let product = Product {
+            vectors,
+            alpha: self.scale("alpha", alpha)?,
+            x: Span { address: x.address, len: x_span },
+            beta: self.scale("beta", beta)?,
+            y: Span { address: y.address, len: y_span },
+        };
+        let queue = y.queue(stream)?;
         y.begin_write()?;
         // SAFETY: the spans were checked, and the caller's references keep them alive. On a GPU, their library frees
         // them in the order of its stream.
-        self.with_engine(py, |engine| unsafe { engine.apply(op, scales, x_span, y_span, queue) })?;
+        self.with_engine(py, |engine| unsafe { engine.apply(op, product, queue) })?;
         Ok(true)
     }
 
-    /// A·x as a new array of x's library. With `by_rows`, x has two dimensions and each of its rows is a vector.
+    /// A·x as a new array of x's library, in x's order. With `by_rows`, the vectors are the rows of x and of the result.
     ///
     /// Gives `None` unless a kernel can take x as it is.
     fn multiply<'py>(&self, op: usize, x: &Bound<'py, PyAny>, by_rows: bool) -> PyResult<Option<Bound<'py, PyAny>>> {
         let (py, op, dtype) = (x.py(), OPS[op], self.dtype);
-        let Some(x) = Vector::new(x, dtype)?.filter(|x| x.is_plain(dtype) && self.reaches(x.place)) else {
+        let Some(x) = Operand::new(x, dtype)?.filter(|x| x.is_readable(dtype) && self.reaches(x.place)) else {
             return Ok(None);
+        };
+        let as_block = |shape: Shape| match shape {
+            Shape::Two(..) if by_rows => shape.block().map(Block::transposed),
+            _ => shape.block(),
         };
         let (x_len, y_len) = self.lengths(op);
-        let (count, shape) = match (x.shape, by_rows) {
+        let Some(x_block) = as_block(x.shape).filter(|block| block.rows.len == x_len) else { return Ok(None) };
+        // Gaps are not worth copying to a GPU.
+        let suits = |&order: &Order| x.place == self.place || x_block.extent(order).is_some_and(|it| !it.has_gaps);
+        let Some(order) = x_block.orders().find(suits) else { return Ok(None) };
+
+        let shape = if by_rows { (x_block.vectors.len, y_len) } else { (y_len, x_block.vectors.len) };
+        let result = match x.shape {
             // PyTorch takes a microsecond less for a number than for a tuple of one.
-            (Shape::One(len), false) if len == x_len => (1, PyInt::new(py, y_len).into_any()),
-            (Shape::Two(count, len), true) if len == x_len => (count, PyTuple::new(py, [count, y_len])?.into_any()),
-            _ => return Ok(None),
+            Shape::One(_) => x.new_empty(PyInt::new(py, y_len).into_any(), dtype)?,
+            _ if by_rows == (order == Order::Row) => x.new_empty_by_columns(shape, dtype)?,
+            _ => x.new_empty(shape.into_pyobject(py)?.into_any(), dtype)?,
         };
-        let result = x.new_empty(shape, dtype)?;
-        let Some(y) = Vector::new(&result, dtype)?.filter(|y| y.is_plain(dtype) && y.place == x.place) else {
+        let Some(y) = Operand::new(&result, dtype)?.filter(|y| y.is_readable(dtype) && y.place == x.place) else {
             return Ok(None);
         };
-        let (x_start, y_start, queue) = (x.address, y.address, x.queue(None)?);
-        let row = |start: usize, len: usize, row: usize| Span { address: start + row * len * dtype.bytes(), len };
-        self.with_engine(py, |engine| {
-            for at in 0..count {
-                let (x, y) = (row(x_start, x_len, at), row(y_start, y_len, at));
-                // SAFETY: as in `apply`, and y is new.
-                unsafe { engine.apply(op, [Complex64::ONE, Complex64::ZERO], x, y, queue) }?;
-            }
-            Ok(())
-        })?;
+        let common = as_block(y.shape).and_then(|y_block| common_vectors(x_block, y_block));
+        let Some((vectors, [x_span, y_span])) = common else { return Ok(None) };
+        let product = Product {
+            vectors,
+            alpha: Complex64::ONE,
+            x: Span { address: x.address, len: x_span },
+            beta: Complex64::ZERO,
+            y: Span { address: y.address, len: y_span },
+        };
+        let queue = x.queue(None)?;
+        // SAFETY: as in `apply`, and y is new.
+        self.with_engine(py, |engine| unsafe { engine.apply(op, product, queue) })?;
         Ok(Some(result))
     }
 
     /// Takes new values. Does nothing and gives `False` unless a kernel can take them as they are.
     fn update(&self, values: &Bound<PyAny>) -> PyResult<bool> {
-        let vector = Vector::new(values, self.dtype)?;
-        let Some(vector) = vector.filter(|vector| vector.is_plain(self.dtype) && self.reaches(vector.place)) else {
+        let array = Operand::new(values, self.dtype)?;
+        let Some(array) = array.filter(|array| array.is_readable(self.dtype) && self.reaches(array.place)) else {
             return Ok(false);
         };
-        let Shape::One(len) = vector.shape else { return Ok(false) };
-        let (span, queue) = (Span { address: vector.address, len }, vector.queue(None)?);
+        let Shape::One(Axis { len, stride: Some(1) }) = array.shape else { return Ok(false) };
+        let (span, queue) = (Span { address: array.address, len }, array.queue(None)?);
         // SAFETY: as in `apply`. The library checks the length.
         self.with_engine(values.py(), |engine| unsafe { engine.update(span, queue) })?;
         Ok(true)
+    }
+
+    /// Compiles and allocates for products with these vectors. `leading` is for X and for Y.
+    fn prepare_vectors(
+        &self,
+        py: Python,
+        op: usize,
+        count: usize,
+        order: &str,
+        leading: Option<(usize, usize)>,
+    ) -> PyResult<()> {
+        let vectors = Vectors::new(count, parse_order(order)?);
+        let vectors = leading.map_or(vectors, |(x, y)| vectors.leading(x, y));
+        self.with_engine(py, |engine| engine.prepare_vectors(OPS[op], vectors))
     }
 
     /// Makes the transpose or the adjoint ready, and gives any notes on it.

@@ -44,6 +44,18 @@ impl Plan {
         self.0.graph()
     }
 
+    /// The number of vectors that it was tuned for.
+    #[getter]
+    fn vectors(&self) -> usize {
+        self.0.vectors().count()
+    }
+
+    /// Their order: "row" or "column".
+    #[getter]
+    fn order(&self) -> String {
+        self.0.vectors().order().to_string()
+    }
+
     fn __getnewargs__(&self) -> (String,) {
         (self.0.to_json(),)
     }

@@ -33,6 +33,10 @@ class Backend:
     def array(self, x: Any) -> Any:
         return self.module.tensor(x, device=self.device) if self.is_torch else self.module.array(x)
 
+    def block(self, x: Any, order: str) -> Any:
+        """An array with contiguous rows or columns."""
+        return self.array(x.copy("C")) if order == "row" else self.array(x.T.copy("C")).T
+
     def matrix(self, a: Any) -> Any:
         """A CSR, CSC or COO matrix with the same arrays."""
         if self.module is numpy:

@@ -26,6 +26,7 @@ def a() -> Any:
         ({"values": "random"}, ValueError, "changing"),
         ({"vectors": 0}, ValueError, "vectors"),
         ({"vectors": 1.5}, TypeError, "vectors"),
+        ({"order": "F"}, ValueError, "order"),
         ({"threads": -1}, ValueError, "threads"),
         ({"threads": 10**30}, ValueError, "threads"),
         ({"budget": -1}, ValueError, "budget"),

@@ -2,6 +2,7 @@
 
 import copy
 import io
+import json
 from typing import Any
 
 import numpy
@@ -10,6 +11,7 @@ import scipy.sparse
 from support import Backend, need, numbers, untidy_matrix, with_values
 
 import spmv_tune
+from spmv_tune._kernels import ADJOINT, PLAIN
 
 torch = need("torch")
 SparseLinear = spmv_tune.torch.SparseLinear
@@ -52,7 +54,9 @@ def test_the_registered_operators_pass_opcheck(tensors: Backend) -> None:
     layer = SparseLinear(tensors.matrix(untidy_matrix(rng)), trainable=True)
     x, y = (tensors.array(numbers(rng, (2, length))).requires_grad_() for length in (5, 7))
     pattern = (layer.rows, layer.columns, layer._kernels.handle)
-    torch.library.opcheck(torch.ops.spmv_tune.linear.default, (x, layer.values, *pattern, True, False, 7))
+    for order in ["row", "column"]:
+        arguments = (x, layer.values, *pattern, True, False, 7, order, True)
+        torch.library.opcheck(torch.ops.spmv_tune.linear.default, arguments)
     torch.library.opcheck(torch.ops.spmv_tune.sampled_outer.default, (y, x, *pattern))
 
 
@@ -108,7 +112,20 @@ def test_it_searches_with_a_budget() -> None:
     layer = SparseLinear(untidy_matrix(numpy.random.default_rng(0)), budget=0)
     x = torch.ones(5, dtype=torch.float64)
     assert torch.equal(layer(x), dense_forward(layer, x))
-    assert layer._kernels._kernels.reports
+    assert list(layer._kernels._kernels.reports) == [PLAIN]
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+def test_its_backward_pass_uses_a_tuned_adjoint(tensors: Backend, compiled: bool) -> None:
+    rng = numpy.random.default_rng(0)
+    a, x, gradient = untidy_matrix(rng), numbers(rng, (3, 5)), numbers(rng, (3, 7))
+    layer = SparseLinear(tensors.matrix(a), budget=0, vectors=3, use_cache=False)
+    forward = torch.compile(layer, fullgraph=True, backend="aot_eager") if compiled else layer
+    own = tensors.array(x).requires_grad_()
+    forward(own).backward(tensors.array(gradient))
+    tensors.check(own.grad, gradient @ a)
+    plan = json.loads(layer._kernels._kernels.reports[ADJOINT])["plan"]
+    assert (plan["transpose"], plan["vectors"], plan["order"]) == (True, 3, "column")
 
 
 def test_a_bad_input() -> None:

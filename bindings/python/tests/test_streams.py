@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy
+import pytest
 import scipy.sparse
 from support import Backend, numbers, untidy_matrix, with_values
 
@@ -121,6 +122,26 @@ def test_a_graph_replays_updates_and_products(gpu: Backend) -> None:
         replay()
         gpu.check(results[0], b.T @ (b @ new_x))
         numpy.testing.assert_array_equal(A.tocsr().toarray(), b.toarray())
+
+
+@pytest.mark.parametrize("order", ["row", "column"])
+def test_a_graph_replays_the_first_products_of_blocks_that_were_tuned_for_or_prepared(gpu: Backend, order: str) -> None:
+    rng = numpy.random.default_rng(0)
+    a = untidy_matrix(rng)
+    A = Operator(a, device="cuda", vectors=8, order=order, adjoint=True)
+    transpose, results = A.T, []
+    A.prepare(3, order, leading=(8, 3) if order == "row" else None)
+    x, y = gpu.block(numpy.zeros((5, 8)), order), gpu.block(numpy.zeros((7, 3)), order)
+
+    def work() -> None:
+        results.append(transpose @ (A @ x))
+        A.apply(x[:, 1:4], y)
+
+    replay, new_x = capture(gpu, work), numbers(rng, (5, 8))
+    x[:] = gpu.array(new_x)
+    replay()
+    gpu.check(results[0], a.T @ (a @ new_x))
+    gpu.check(y, a @ new_x[:, 1:4])
 
 
 def test_dropping_another_operator_does_not_spoil_a_capture(gpu: Backend) -> None:

@@ -29,8 +29,9 @@ def test_the_registered_operator_passes_opcheck(tensors: Backend) -> None:
 
     rng = numpy.random.default_rng(0)
     A = Operator(tensors.matrix(untidy_matrix(rng)))
-    for x in [numbers(rng, 5), numbers(rng, (2, 3, 5)), numbers(rng, 5, "complex128")]:
-        arguments = (tensors.array(x).requires_grad_(), A._kernels.handle, 0, 7)
+    cases = [(5, "float64", "column"), ((2, 3, 5), "float64", "column"), (5, "complex128", "column")]
+    for shape, dtype, order in [*cases, ((3, 5), "float64", "row"), ((3, 5), "complex128", "row")]:
+        arguments = (tensors.array(numbers(rng, shape, dtype)).requires_grad_(), A._kernels.handle, 0, 7, order)
         torch.library.opcheck(torch.ops.spmv_tune.multiply.default, arguments)
 
 
@@ -57,6 +58,24 @@ def test_a_result_may_be_changed_in_place_and_outlive_its_operator(tensors: Back
     y *= 2
     y.sum().backward()
     tensors.check(x.grad, 2 * a.sum(axis=0))
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+def test_a_product_and_its_gradient_keep_the_order_of_x(tensors: Backend, compiled: bool) -> None:
+    rng = numpy.random.default_rng(0)
+    a, x, gradient = untidy_matrix(rng), numbers(rng, (5, 3)), numbers(rng, (7, 3))
+    A = Operator(a, device=tensors.device)
+
+    def product(x: Any) -> Any:
+        return A @ x
+
+    forward = torch.compile(product, fullgraph=True, backend="aot_eager") if compiled else product
+    for own, y_strides in [(tensors.array(x), (3, 1)), (tensors.array(x.T.copy()).T, (1, 7))]:
+        y = forward(own.requires_grad_())
+        (found,) = torch.autograd.grad(y, own, tensors.array(gradient))
+        assert (y.stride(), found.stride()) == (y_strides, own.stride())
+        tensors.check(y, a @ x)
+        tensors.check(found, a.T @ gradient)
 
 
 def test_half_precision_and_vmap(tensors: Backend) -> None:

@@ -5,10 +5,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .._arrays import is_tensor
+from .._arrays import is_tensor, order_of
 from .._matrices import entries_of, origin_of
 from .._search import checked_budget
-from .._settings import StoredType, checked_settings, device_name
+from .._settings import Order, StoredType, checked_settings, device_name
 from ._layer_kernels import LayerKernels
 from ._linear import linear
 from ._product import check_input
@@ -23,6 +23,9 @@ class SparseLinear(torch.nn.Module):
         budget: The seconds of a search. By default there is none, and the cache's plan is used if there is one.
         device: By default it is where `a` lies.
         dtype: By default it is a's.
+        vectors: The size of batch to be fast for.
+        order: "column" for a contiguous X, whose rows are the vectors, or "row" for the transpose of a contiguous one.
+        adjoint: Whether to make the adjoint with the other kernels, even if the first call needs no gradient of X.
 
     The other arguments are those of `spmv_tune.Operator`. The kernels are made at the first call.
 
@@ -44,6 +47,7 @@ class SparseLinear(torch.nn.Module):
         device: object = None,
         dtype: torch.dtype | None = None,
         vectors: int = 1,
+        order: Order = "column",
         adjoint: bool = False,
         deterministic: bool = False,
         stored: StoredType | None = None,
@@ -53,7 +57,7 @@ class SparseLinear(torch.nn.Module):
         super().__init__()
         entries = entries_of(a.detach() if is_tensor(a) else a)
         name = device_name(device, origin_of(a)[1])
-        settings = checked_settings(name, "fixed", vectors, adjoint, deterministic, stored, threads, use_cache)
+        settings = checked_settings(name, "fixed", vectors, order, adjoint, deterministic, stored, threads, use_cache)
         if max(entries.shape) > torch.iinfo(torch.int32).max:
             raise ValueError(f"the matrix is {entries.shape[0]} × {entries.shape[1]}; both must be below 2³¹")
         self.out_features, self.in_features = entries.shape
@@ -74,7 +78,8 @@ class SparseLinear(torch.nn.Module):
         if torch.promote_types(x.dtype, values.dtype) != values.dtype:
             raise TypeError(f"x holds {x.dtype}, which a layer of {values.dtype} would round; convert one of them")
         x, handle, changing = x.to(values.dtype), self._kernels.handle, values.requires_grad
-        y: Tensor = linear(x, values, self.rows, self.columns, handle, changing, False, self.out_features)
+        weight, backward_follows = (values, self.rows, self.columns), x.requires_grad and torch.is_grad_enabled()
+        y: Tensor = linear(x, *weight, handle, changing, False, self.out_features, order_of(x), backward_follows)
         return y
 
     def extra_repr(self) -> str:

@@ -13,7 +13,7 @@ from .._handles import register
 from .._kernels import Kernels
 from .._matrices import Entries
 from .._search import searching
-from .._settings import Settings
+from .._settings import Order, Settings
 
 
 class LayerKernels:
@@ -28,13 +28,25 @@ class LayerKernels:
         self._lock = threading.Lock()
         self.handle = register(self)
 
-    def multiply(self, op: int, x: Tensor, values: Tensor, rows: Tensor, columns: Tensor, changing: bool) -> Tensor:
+    def multiply(
+        self,
+        op: int,
+        x: Tensor,
+        order: Order,
+        values: Tensor,
+        rows: Tensor,
+        columns: Tensor,
+        changing: bool,
+        backward_follows: bool,
+    ) -> Tensor:
         with self._lock:
+            if backward_follows and not self._settings.adjoint:
+                self._settings = replace(self._settings, adjoint=True)
             kernels = self._follow(values, rows, columns, changing)
             # A fused optimizer, a write to `.data` and a CUDA graph all change values without a trace.
             if kernels.settings.changing:
                 kernels.update(values.detach())
-            y: Tensor = kernels.multiply(op, x)
+            y: Tensor = kernels.multiply(op, x, order)
             return y
 
     def _follow(self, values: Tensor, rows: Tensor, columns: Tensor, changing: bool) -> Kernels:

@@ -6,9 +6,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from .._arrays import order_of
 from .._handles import owner_of
 from .._kernels import ADJOINT, PLAIN
-from ._product import check_input, fresh
+from ._product import check_input, empty_result, fresh
 
 # The gradient of the values takes so many vectors at a time that it gathers about this many numbers, or one vector's.
 _GATHERED_NUMBERS = 1 << 22
@@ -16,25 +17,45 @@ _GATHERED_NUMBERS = 1 << 22
 
 @torch.library.custom_op("spmv_tune::linear", mutates_args=())
 def linear(
-    x: Tensor, values: Tensor, rows: Tensor, columns: Tensor, handle: int, changing: bool, adjoint: bool, length: int
+    x: Tensor,
+    values: Tensor,
+    rows: Tensor,
+    columns: Tensor,
+    handle: int,
+    changing: bool,
+    adjoint: bool,
+    length: int,
+    order: str,
+    backward_follows: bool,
 ) -> Tensor:
     """Multiplies each vector along x's last axis by the matrix of these entries, or by its adjoint.
 
-    `handle` stands for the `LayerKernels`, and `length` is that of each result.
+    `handle` stands for the `LayerKernels`, and `length` is that of each result. `order` is the kernel's, and the
+    result's. With `backward_follows`, kernels that are made for this product include the adjoint.
     """
-    y = owner_of(handle).multiply(ADJOINT if adjoint else PLAIN, x.detach(), values, rows, columns, changing)
-    return fresh(y.to(x.dtype))
+    op = ADJOINT if adjoint else PLAIN
+    y = owner_of(handle).multiply(op, x.detach(), order, values, rows, columns, changing, backward_follows)
+    return fresh(y.to(x.dtype), order)
 
 
 @linear.register_fake
 def _(
-    x: Tensor, values: Tensor, rows: Tensor, columns: Tensor, handle: int, changing: bool, adjoint: bool, length: int
+    x: Tensor,
+    values: Tensor,
+    rows: Tensor,
+    columns: Tensor,
+    handle: int,
+    changing: bool,
+    adjoint: bool,
+    length: int,
+    order: str,
+    backward_follows: bool,
 ) -> Tensor:
-    return x.new_empty((*x.shape[:-1], length))
+    return empty_result(x, length, order)
 
 
 def _save_linear(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
-    x, values, rows, columns, ctx.handle, ctx.changing, ctx.adjoint, _ = inputs
+    x, values, rows, columns, ctx.handle, ctx.changing, ctx.adjoint, _, ctx.order, _ = inputs
     ctx.save_for_backward(x if values.requires_grad else None, values, rows, columns)
     ctx.length = x.shape[-1]
     _keep_alive(ctx)
@@ -45,11 +66,13 @@ def _linear_backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
     x, values, rows, columns = ctx.saved_tensors
     for_x = for_values = None
     if ctx.needs_input_grad[0]:
-        for_x = linear(gradient, values, rows, columns, ctx.handle, ctx.changing, not ctx.adjoint, ctx.length)
+        for_x = linear(
+            gradient, values, rows, columns, ctx.handle, ctx.changing, not ctx.adjoint, ctx.length, ctx.order, True
+        )
     if ctx.needs_input_grad[1]:
         left, right = (x, gradient) if ctx.adjoint else (gradient, x)
         for_values = sampled_outer(left, right, rows, columns, ctx.handle)
-    return for_x, for_values, None, None, None, None, None, None
+    return for_x, for_values, None, None, None, None, None, None, None, None
 
 
 linear.register_autograd(_linear_backward, setup_context=_save_linear)
@@ -88,9 +111,11 @@ def _outer_backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
     left, right, rows, columns = ctx.saved_tensors
     for_left = for_right = None
     if ctx.needs_input_grad[0]:
-        for_left = linear(right, gradient, rows, columns, ctx.handle, True, False, left.shape[-1])
+        for_left = linear(
+            right, gradient, rows, columns, ctx.handle, True, False, left.shape[-1], order_of(right), True
+        )
     if ctx.needs_input_grad[1]:
-        for_right = linear(left, gradient, rows, columns, ctx.handle, True, True, right.shape[-1])
+        for_right = linear(left, gradient, rows, columns, ctx.handle, True, True, right.shape[-1], order_of(left), True)
     return for_left, for_right, None, None, None
 
 

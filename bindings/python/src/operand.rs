@@ -7,7 +7,8 @@ use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyInt, PyTuple};
 
-use crate::engine::{Dtype, Place, Queue, Span};
+use crate::block::{Axis, Block};
+use crate::engine::{Dtype, Place, Queue};
 use crate::libraries::{CuPy, NumPy, Torch};
 
 #[derive(Clone, Copy)]
@@ -17,34 +18,58 @@ enum Library {
     Torch(&'static Torch),
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// The axes of an array that has one or two.
+#[derive(Clone, Copy)]
 pub enum Shape {
-    One(usize),
-    Two(usize, usize),
+    One(Axis),
+    Two(Axis, Axis),
     Other,
 }
 
 impl Shape {
-    fn new(lengths: &[usize]) -> Self {
-        match *lengths {
-            [len] => Self::One(len),
-            [rows, cols] => Self::Two(rows, cols),
-            _ => Self::Other,
-        }
-    }
-
-    fn of(array: &Bound<PyAny>) -> PyResult<Self> {
+    /// `strides` gives those of both axes, in units of which a number takes `units`.
+    fn of<'py>(
+        array: &Bound<'py, PyAny>,
+        is_contiguous: bool,
+        strides: impl FnOnce() -> PyResult<Bound<'py, PyAny>>,
+        units: usize,
+    ) -> PyResult<Self> {
         let shape = array.getattr(intern!(array.py(), "shape"))?.cast_into::<PyTuple>()?;
         let length = |axis| shape.get_borrowed_item(axis)?.extract::<usize>();
         Ok(match shape.len() {
-            1 => Self::One(length(0)?),
-            2 => Self::Two(length(0)?, length(1)?),
+            1 => Self::one(length(0)?, is_contiguous),
+            2 => {
+                let (first, second) = strides()?.extract()?;
+                Self::two([length(0)?, length(1)?], [first, second], units)
+            }
             _ => Self::Other,
         })
     }
+
+    /// A kernel takes no other stride than 1, so it is not worth asking for.
+    fn one(len: usize, is_contiguous: bool) -> Self {
+        Self::One(Axis { len, stride: is_contiguous.then_some(1) })
+    }
+
+    fn two(lens: [usize; 2], strides: [isize; 2], units: usize) -> Self {
+        let axis = |at: usize| {
+            let whole = usize::try_from(strides[at]).ok().filter(|stride| stride.is_multiple_of(units));
+            Axis { len: lens[at], stride: whole.map(|stride| stride / units) }
+        };
+        Self::Two(axis(0), axis(1))
+    }
+
+    /// Its columns as vectors.
+    pub fn block(self) -> Option<Block> {
+        match self {
+            Self::One(rows) => Some(Block { rows, vectors: Axis::adjacent(1) }),
+            Self::Two(rows, vectors) => Some(Block { rows, vectors }),
+            Self::Other => None,
+        }
+    }
 }
 
-pub struct Vector<'a, 'py> {
+pub struct Operand<'a, 'py> {
     array: &'a Bound<'py, PyAny>,
     library: Library,
     pub address: usize,
@@ -52,12 +77,12 @@ pub struct Vector<'a, 'py> {
     pub place: Place,
     /// Whether it holds the operator's type.
     has_dtype: bool,
-    /// Whether its numbers lie one after the other, with no conjugation or negation pending.
-    is_contiguous: bool,
+    /// Whether a conjugation or a negation is still to be applied to its numbers.
+    is_pending: bool,
     is_writable: bool,
 }
 
-impl<'a, 'py> Vector<'a, 'py> {
+impl<'a, 'py> Operand<'a, 'py> {
     /// Gives nothing for an object of another library.
     pub fn new(array: &'a Bound<'py, PyAny>, dtype: Dtype) -> PyResult<Option<Self>> {
         let py = array.py();
@@ -85,10 +110,14 @@ impl<'a, 'py> Vector<'a, 'py> {
             array: array.as_any(),
             library: Library::NumPy,
             address: fields.data.expose_provenance(),
-            shape: Shape::new(array.shape()),
+            shape: match (array.shape(), array.strides()) {
+                (&[len], _) => Shape::one(len, array.is_c_contiguous()),
+                (&[rows, cols], &[first, second]) => Shape::two([rows, cols], [first, second], dtype.bytes()),
+                _ => Shape::Other,
+            },
             place: Place::Host,
             has_dtype: is_or_equals(array.dtype().as_any(), NumPy::get(py)?.dtypes.get(py, dtype))?,
-            is_contiguous: array.is_c_contiguous(),
+            is_pending: false,
             is_writable: fields.flags & NPY_ARRAY_WRITEABLE != 0,
         })
     }
@@ -96,14 +125,15 @@ impl<'a, 'py> Vector<'a, 'py> {
     fn from_cupy(array: &'a Bound<'py, PyAny>, cupy: &'static CuPy, dtype: Dtype) -> PyResult<Self> {
         let py = array.py();
         let memory = array.getattr(intern!(py, "data"))?;
+        let is_contiguous = array.getattr(intern!(py, "flags"))?.getattr(intern!(py, "c_contiguous"))?.is_truthy()?;
         Ok(Self {
             array,
             library: Library::CuPy(cupy),
             address: memory.getattr(intern!(py, "ptr"))?.extract()?,
-            shape: Shape::of(array)?,
+            shape: Shape::of(array, is_contiguous, || array.getattr(intern!(py, "strides")), dtype.bytes())?,
             place: Place::Gpu(memory.getattr(intern!(py, "device_id"))?.extract()?),
             has_dtype: is_or_equals(&array.getattr(intern!(py, "dtype"))?, NumPy::get(py)?.dtypes.get(py, dtype))?,
-            is_contiguous: array.getattr(intern!(py, "flags"))?.getattr(intern!(py, "c_contiguous"))?.is_truthy()?,
+            is_pending: false,
             is_writable: true,
         })
     }
@@ -124,47 +154,59 @@ impl<'a, 'py> Vector<'a, 'py> {
             return Err(PyValueError::new_err(format!("a tensor must be on the CPU or on CUDA, not on {device}")));
         };
         let ask = |question| tensor.call_method0(question)?.is_truthy();
+        let is_contiguous = ask(intern!(py, "is_contiguous"))?;
         let is_conjugated = dtype.is_complex() && ask(intern!(py, "is_conj"))?;
         Ok(Self {
             array: tensor,
             library: Library::Torch(torch),
             address: address.extract()?,
-            shape: Shape::of(tensor)?,
+            shape: Shape::of(tensor, is_contiguous, || tensor.call_method0(intern!(py, "stride")), 1)?,
             place,
             has_dtype: tensor.getattr(intern!(py, "dtype"))?.is(torch.dtypes.get(py, dtype)),
-            is_contiguous: ask(intern!(py, "is_contiguous"))? && !is_conjugated && !ask(intern!(py, "is_neg"))?,
+            is_pending: is_conjugated || ask(intern!(py, "is_neg"))?,
             is_writable: true,
         })
     }
 
-    /// Whether a kernel of this type can read it as it is.
-    pub fn is_plain(&self, dtype: Dtype) -> bool {
-        self.has_dtype && self.is_contiguous && self.is_aligned(dtype)
+    /// Whether a kernel of this type can read its numbers, if they lie in some order.
+    pub fn is_readable(&self, dtype: Dtype) -> bool {
+        self.has_dtype && !self.is_pending && self.is_aligned(dtype)
     }
 
     /// A tensor that only stands for data, as in tracing, has the address 0.
     fn is_aligned(&self, dtype: Dtype) -> bool {
-        let is_empty = matches!(self.shape, Shape::One(0) | Shape::Two(0, _) | Shape::Two(_, 0));
+        let is_empty = self.shape.block().is_some_and(|block| block.rows.len == 0 || block.vectors.len == 0);
         is_empty || self.address != 0 && self.address.is_multiple_of(dtype.alignment(self.place))
     }
 
-    /// Its memory, if it is one plain vector of this length in this place. Otherwise the error says what is wrong.
-    pub fn span(&self, name: &str, dtype: Dtype, len: usize, place: Place) -> PyResult<Span> {
+    /// Its vectors, if a kernel in this place can take them, they have this length, and there are `count` of them.
+    /// Otherwise the error says what is wrong.
+    pub fn checked(&self, name: &str, dtype: Dtype, len: usize, count: Option<usize>, place: Place) -> PyResult<Block> {
         if !self.has_dtype {
             let found = self.array.getattr("dtype")?;
             return Err(PyTypeError::new_err(format!("{name} must hold {}, not {found}", dtype.name())));
         }
-        let fault = if self.shape != Shape::One(len) && self.shape != Shape::Two(len, 1) {
+        let fits = |block: &Block| block.rows.len == len && count.is_none_or(|count| block.vectors.len == count);
+        let Some(block) = self.shape.block().filter(fits) else {
+            let wanted = match count {
+                None => format!("({len},) or ({len}, k)"),
+                Some(1) => format!("({len},)"),
+                Some(count) => format!("({len}, {count})"),
+            };
             let found = self.array.getattr("shape")?.cast_into::<PyTuple>()?;
-            format!("must have the shape ({len},), not {}", PyTuple::new(found.py(), found.iter())?)
-        } else if self.place != place {
+            let found = PyTuple::new(found.py(), found.iter())?;
+            return Err(PyValueError::new_err(format!("{name} must have the shape {wanted}, not {found}")));
+        };
+        let fault = if self.place != place {
             format!("is on {}, and the operator is on {place}", self.place)
-        } else if !self.is_contiguous {
-            "must be contiguous, with no conjugation pending".into()
+        } else if self.is_pending {
+            "must have no conjugation or negation pending".into()
+        } else if block.orders().next().is_none() {
+            "must be contiguous, or have several vectors and contiguous rows or columns at rising addresses".into()
         } else if !self.is_aligned(dtype) {
             format!("must lie in memory, at a multiple of {} bytes", dtype.alignment(place))
         } else {
-            return Ok(Span { address: self.address, len });
+            return Ok(block);
         };
         Err(PyValueError::new_err(format!("{name} {fault}")))
     }
@@ -180,7 +222,7 @@ impl<'a, 'py> Vector<'a, 'py> {
         Ok(())
     }
 
-    /// A new array of the same library and type. CuPy puts it on its current GPU.
+    /// A new contiguous array of the same library and type. CuPy puts it on its current GPU.
     pub fn new_empty(&self, shape: Bound<'py, PyAny>, dtype: Dtype) -> PyResult<Bound<'py, PyAny>> {
         let py = self.array.py();
         let numpy = NumPy::get(py)?;
@@ -188,6 +230,18 @@ impl<'a, 'py> Vector<'a, 'py> {
             Library::NumPy => numpy.empty.bind(py).call1((shape, numpy.dtypes.get(py, dtype))),
             Library::CuPy(cupy) => cupy.ndarray.bind(py).call1((shape, numpy.dtypes.get(py, dtype))),
             Library::Torch(_) => self.array.call_method1(intern!(py, "new_empty"), (shape,)),
+        }
+    }
+
+    /// The same with two axes, and contiguous columns.
+    pub fn new_empty_by_columns(&self, shape: (usize, usize), dtype: Dtype) -> PyResult<Bound<'py, PyAny>> {
+        let py = self.array.py();
+        let numpy = NumPy::get(py)?;
+        let (dtype, fortran) = (numpy.dtypes.get(py, dtype), intern!(py, "F"));
+        match self.library {
+            Library::NumPy => numpy.empty.bind(py).call1((shape, dtype, fortran)),
+            Library::CuPy(cupy) => cupy.ndarray.bind(py).call1((shape, dtype, py.None(), py.None(), fortran)),
+            Library::Torch(_) => self.array.call_method1(intern!(py, "new_empty_strided"), (shape, (1, shape.0))),
         }
     }
 
