@@ -232,6 +232,24 @@ class Checks:
         require(len(results) == 1, f"{len(results)} different results")
         return "100 runs identical"
 
+    def vectors(self, order: str) -> str:
+        """Both self-checks of an export for several vectors, and products with other counts of arrays and tensors."""
+        import torch
+
+        a, name = filled(scattered(30_000, 20_000, 400_000, skew=2)), f"{order}-major"
+        matrix = self.save(name, a)
+        plan = self.tune(name, matrix, "--vectors", 8, "--order", order)
+        folder = self.export(name, matrix, "--plan", plan, "--adjoint")
+        operator = load(folder, "spmv.py")["Operator"]()
+        for count in (1, 3, 8, 20):
+            for product, want in ((operator, a), (operator.H, a.T)):
+                x = RNG.standard_normal((want.shape[1], count))
+                for y in ((product @ cupy.asarray(x)).get(), (product @ torch.from_numpy(x).cuda()).cpu().numpy()):
+                    require(np.allclose(y, want @ x, rtol=0, atol=1e-11), f"wrong Y of {count} vectors")
+        run("cmake", "-S", folder, "-B", folder / "build")
+        run("cmake", "--build", folder / "build", "-j")
+        return run(folder / "build/spmv_check", folder) + "\n" + run(sys.executable, folder / "check.py")
+
     def skewed(self) -> tuple[Matrix, Operator]:
         """A matrix of ones, whose products are exact, and its operator, whose schedule has side streams."""
         return sp.load_npz(self.work / "skewed.npz"), load(self.work / "skewed", "spmv.py")["Operator"]()
@@ -402,6 +420,7 @@ def main() -> None:
             "a damaged matrix.bin": checks.damaged,
             "cg in C++": partial(run, work / "cg/build/cg", work / "cg/matrix.bin"),
             "cg in Python": partial(run, sys.executable, ROOT / "examples/cg.py", PYTHONPATH=work / "cg"),
+            **{f"vectors, {order}-major": partial(checks.vectors, order) for order in ("row", "column")},
             "updates, complex": lambda: checks.updates("small", filled(scattered(900, 700, 9000), complex_values)),
             "updates, large": lambda: checks.updates("large", filled(grid(128))),
             **{f"speed {name}": partial(checks.same_speed, name) for name in TIMED},

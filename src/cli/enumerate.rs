@@ -24,7 +24,7 @@ use crate::search::{Limits, Omission, Space, Strategies, Variables};
 pub struct Args {
     /// The matrix: a file, `-` for standard input, or a name such as suitesparse:HB/bcsstk16
     matrix: PathBuf,
-    /// A built-in strategy file or your own [default: default; with `--device cpu`, cpu]
+    /// A built-in strategy file or your own [default: default, or vectors for several; with `--device cpu`, cpu]
     #[arg(long, value_name = "NAME|FILE")]
     strategies: Option<PathBuf>,
     /// The device whose sizes the graphs follow; `auto` takes the first GPU, or else an H100's sizes

@@ -6,7 +6,7 @@ use anyhow::{Result, bail, ensure};
 
 use super::Exit;
 use super::help::examples;
-use super::options::Threads;
+use super::options::{Threads, VectorArgs};
 use super::output::{note, print};
 use super::source::ReadArgs;
 use crate::export::{Prefix, Request, export};
@@ -48,6 +48,8 @@ pub struct Args {
     #[arg(long)]
     values: Option<Values>,
     #[command(flatten)]
+    vectors: VectorArgs,
+    #[command(flatten)]
     threads: Threads,
     #[command(flatten)]
     read: ReadArgs,
@@ -61,6 +63,7 @@ pub fn run(mut args: Args) -> Result<Exit> {
         wants_adjoint.then(|| PlanOrGraph::new(args.adjoint_plan.as_deref(), args.adjoint_graph)).transpose()?;
     if let PlanOrGraph::Plan(plan) = &product {
         args.read.follow(plan);
+        args.vectors.follow(plan);
     }
     if let Some(PlanOrGraph::Plan(Plan { transpose, .. })) = adjoint {
         let remedy = if args.read.transpose { "without" } else { "with" };
@@ -73,7 +76,7 @@ pub fn run(mut args: Args) -> Result<Exit> {
 
     let source = args.read.read(&args.matrix)?;
     let (title, prefix, max_bytes) = (&source.name, args.prefix, crate::host::free_bytes());
-    let request = Request { title, prefix, product, adjoint, fixed_values, max_bytes };
+    let request = Request { title, prefix, product, adjoint, vectors: args.vectors.vectors(), fixed_values, max_bytes };
     dispatch!(&source.matrix, matrix => export(matrix, &request, &args.out, |why| note(format_args!("note: {why}"))))?;
     print(format_args!("wrote {}; its README.md says how to check and use it", args.out.display()))?;
     Ok(Exit::Done)

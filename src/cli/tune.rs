@@ -46,7 +46,7 @@ pub struct SearchArgs {
     /// Time every graph of a small strategy file, such as thorough; an interrupted run resumes from the cache
     #[arg(long)]
     exhaustive: bool,
-    /// A built-in strategy file or your own [default: default; on a CPU, cpu]
+    /// A built-in strategy file or your own [default: default, or vectors for several; on a CPU, cpu]
     #[arg(long, value_name = "NAME|FILE")]
     strategies: Option<PathBuf>,
     /// Neither read nor write the cache of plans and kernels

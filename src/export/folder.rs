@@ -95,8 +95,10 @@ fn earlier_files(folder: &Path) -> Option<Vec<String>> {
     manifest["stamp"].as_str().filter(|stamp| stamp.starts_with(STAMP))?;
     let name = name_of(&manifest)?;
     let named = chain!(TEMPLATES, COPIES).map(|(file, _)| file.replace("NAME", name));
-    let programs =
-        manifest["sides"].as_array()?.iter().flat_map(|direction| [&direction["product"], &direction["update"]]);
+    let programs = manifest["sides"].as_array()?.iter().flat_map(|direction| {
+        let for_vectors = direction["vector_products"].as_array().into_iter().flatten();
+        chain!([&direction["product"], &direction["update"]], for_vectors)
+    });
     Some(
         chain!([MANIFEST, MATRIX, SAMPLE].map(String::from), named, programs.filter_map(name_of).map(kernel_file))
             .collect(),

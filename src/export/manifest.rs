@@ -3,20 +3,21 @@
 use std::borrow::Cow;
 use std::io::{self, Write};
 
+use itertools::chain;
 use serde::Serialize;
 
-use super::Direction;
+use super::direction::{Direction, VectorProgram};
 use super::{Request, too_much_shared_memory};
 use crate::codegen::{Argument, Launch, Program};
 use crate::graph::Graph;
-use crate::matrix::{Pattern, ScalarKind, StoredType};
+use crate::matrix::{Order, Pattern, ScalarKind, StoredType};
 
 /// How every stamp starts.
 pub const STAMP: &str = "spmv-tune ";
 
 #[derive(Serialize)]
 pub struct Manifest<'a> {
-    /// 2 if it has `stored`, and otherwise 1.
+    /// 2 if it has `stored` or `vectors`, and otherwise 1.
     schema_version: u32,
     version: &'static str,
     /// Starts every C symbol, and names the library and the Python module.
@@ -26,6 +27,11 @@ pub struct Manifest<'a> {
     /// The type that the values were rounded to, and that new ones will be.
     #[serde(skip_serializing_if = "Option::is_none")]
     stored: Option<StoredType>,
+    /// How many vectors the `vector_products` were made for, and the one order that they take.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    vectors: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    order: Option<Order>,
     rows: usize,
     cols: usize,
     nnz: usize,
@@ -48,7 +54,21 @@ struct DirectionEntry<'a> {
     rows: usize,
     cols: usize,
     product: ProgramEntry<'a>,
+    /// A product takes the first whose alignment it has. They share the arrays of `product`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    vector_products: Vec<VectorEntry<'a>>,
     update: Option<ProgramEntry<'a>>,
+}
+
+#[derive(Serialize)]
+struct VectorEntry<'a> {
+    /// Its grids and its scratch are those of one panel.
+    #[serde(flatten)]
+    program: ProgramEntry<'a>,
+    /// The vectors of a panel.
+    panel: usize,
+    panels: usize,
+    alignment: usize,
 }
 
 #[derive(Serialize)]
@@ -71,7 +91,7 @@ struct PatternEntry {
 }
 
 /// A stretch of `matrix.bin`.
-#[derive(Serialize)]
+#[derive(Clone, Copy, Serialize)]
 struct Section {
     at: usize,
     bytes: usize,
@@ -125,38 +145,21 @@ impl<'a> Manifest<'a> {
         let (stamp, mut contents) = (format!("{STAMP}{}", stamp.finalize()), Contents::default());
         contents.add([(0, stamp.clone().into_bytes())]);
 
-        let program = |name, program: &'a Program, data| ProgramEntry {
-            name,
-            source: &program.source,
-            arguments: &program.arguments,
-            data,
-            scratch_bytes: program.scratch_bytes,
-            stages: &program.stages,
-        };
-        let entry = |direction: &'a Direction| DirectionEntry {
-            name: direction.name,
-            graph: &direction.graph,
-            deterministic: direction.layout.outline.is_deterministic(),
-            rows: direction.layout.outline.rows,
-            cols: direction.layout.outline.cols,
-            product: program(direction.name.into(), &direction.program, contents.add(direction.layout.data.segments())),
-            update: direction.update.as_ref().map(|(origins, update)| {
-                let data = contents.add([(0, bytemuck::cast_slice(&origins.entries))]);
-                program(format!("{}_update", direction.name), update, data)
-            }),
-        };
+        let several = (!request.vectors.is_one()).then_some(request.vectors);
         let manifest = Self {
-            schema_version: if stored.is_some() { 2 } else { 1 },
+            schema_version: if stored.is_some() || several.is_some() { 2 } else { 1 },
             version: env!("CARGO_PKG_VERSION"),
             name: request.prefix.as_ref().map_or("spmv".into(), |prefix| format!("{}_spmv", prefix.0)),
             matrix: request.title,
             scalar: directions[0].layout.outline.scalar,
             stored,
+            vectors: several.map(|vectors| vectors.count()),
+            order: several.map(|vectors| vectors.order()),
             rows: pattern.rows(),
             cols: pattern.cols,
             nnz: pattern.nnz(),
             stamp,
-            directions: directions.iter().map(entry).collect(),
+            directions: directions.iter().map(|direction| DirectionEntry::new(direction, &mut contents)).collect(),
             fixed_values: request.fixed_values,
             pattern: request.fixed_values.is_none().then(|| {
                 let offsets: Vec<u8> = pattern.offsets.iter().flat_map(|&at| (at as u32).to_ne_bytes()).collect();
@@ -169,6 +172,42 @@ impl<'a> Manifest<'a> {
     }
 
     pub fn programs(&self) -> impl Iterator<Item = &ProgramEntry<'a>> {
-        self.directions.iter().flat_map(|direction| [Some(&direction.product), direction.update.as_ref()]).flatten()
+        self.directions.iter().flat_map(|direction| {
+            let for_vectors = direction.vector_products.iter().map(|entry| &entry.program);
+            chain!([&direction.product], for_vectors, &direction.update)
+        })
+    }
+}
+
+impl<'a> DirectionEntry<'a> {
+    fn new(direction: &'a Direction, contents: &mut Contents<'a>) -> Self {
+        let (name, outline) = (direction.name, &direction.layout.outline);
+        let data = contents.add(direction.layout.data.segments());
+        let vector_entry = |(several, suffix): (&'a VectorProgram, &str)| VectorEntry {
+            program: ProgramEntry::new(format!("{name}_{suffix}"), &several.program, data),
+            panel: several.program.panel,
+            panels: several.panels,
+            alignment: several.alignment,
+        };
+        Self {
+            name,
+            graph: &direction.graph,
+            deterministic: outline.is_deterministic(),
+            rows: outline.rows,
+            cols: outline.cols,
+            product: ProgramEntry::new(name.into(), &direction.program, data),
+            vector_products: direction.vector_programs.iter().zip(["vectors", "unaligned"]).map(vector_entry).collect(),
+            update: direction.update.as_ref().map(|(origins, update)| {
+                let data = contents.add([(0, bytemuck::cast_slice(&origins.entries))]);
+                ProgramEntry::new(format!("{name}_update"), update, data)
+            }),
+        }
+    }
+}
+
+impl<'a> ProgramEntry<'a> {
+    fn new(name: String, program: &'a Program, data: Section) -> Self {
+        let Program { source, arguments, scratch_bytes, stages, .. } = program;
+        Self { name, source, arguments, data, scratch_bytes: *scratch_bytes, stages }
     }
 }

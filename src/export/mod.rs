@@ -10,17 +10,19 @@ use std::path::Path;
 use std::str::FromStr;
 
 use anyhow::Result;
+use bytemuck::cast_slice;
 use indicatif::HumanBytes;
 use itertools::Itertools;
 
-use crate::backend::cuda::ARCHITECTURES;
+use crate::backend::Multiples;
+use crate::backend::cuda::{ARCHITECTURES, LEAST_SHARED_BYTES};
 use crate::codegen::{Variant, emit, emit_update};
 use crate::host::check_memory;
 use crate::layout::Origins;
-use crate::matrix::{Matrix, Scalar};
+use crate::matrix::{Matrix, Scalar, Vectors};
 use crate::measure::Reference;
 use crate::plan::{PlanOrGraph, Target};
-use direction::Direction;
+use direction::{Direction, VectorProgram};
 
 /// What to export.
 pub struct Request<'a> {
@@ -30,6 +32,8 @@ pub struct Request<'a> {
     pub product: PlanOrGraph,
     /// For Aᴴ, if it is wanted too.
     pub adjoint: Option<PlanOrGraph>,
+    /// With several, there are products for them beside those for one.
+    pub vectors: Vectors,
     /// Why the export takes no new values, unless it does.
     pub fixed_values: Option<&'static str>,
     pub max_bytes: usize,
@@ -71,7 +75,8 @@ fn direction<T: Scalar>(
     note: impl Fn(String),
 ) -> Result<Direction> {
     let matrix = if is_adjoint { a.transpose() } else { a.clone() };
-    let target = Target { conjugate: is_adjoint, max_bytes: request.max_bytes, ..Target::new(&matrix) };
+    let vectors = request.vectors;
+    let target = Target { conjugate: is_adjoint, vectors, max_bytes: request.max_bytes, ..Target::new(&matrix) };
     let (graph, layout) = plan.build(&target, None, note, |_, layout| Ok(layout))?;
     let mut update = None;
     if request.fixed_values.is_none() {
@@ -79,20 +84,22 @@ fn direction<T: Scalar>(
         let program = emit_update(&origins, T::KIND, is_adjoint);
         update = Some((origins, program));
     }
-    let (name, sample) = if is_adjoint { ("adjoint", sample(&matrix.conjugate())?) } else { ("product", sample(a)?) };
-    Ok(Direction {
-        name,
-        program: emit(&layout.outline, &graph.schedule, &Variant::one(&graph.schedule)),
-        graph,
-        layout,
-        update,
-        sample,
-    })
+    let (outline, schedule) = (&layout.outline, &graph.schedule);
+    let program = emit(outline, schedule, &Variant::one(schedule));
+    let mut vector_programs = Vec::new();
+    if !vectors.is_one() {
+        let shared_bytes = if let PlanOrGraph::Plan(plan) = plan { plan.shared_bytes() } else { LEAST_SHARED_BYTES };
+        let tuned = Variant::new(outline, schedule, vectors, shared_bytes);
+        let variants = [tuned, tuned.unaligned()].into_iter().dedup();
+        vector_programs.extend(variants.map(|variant| VectorProgram::new(outline, schedule, &variant, vectors)));
+    }
+    let (name, multiplied) = if is_adjoint { ("adjoint", matrix.conjugate()) } else { ("product", matrix) };
+    Ok(Direction { name, program, vector_programs, graph, layout, update, sample: sample(&multiplied, vectors)? })
 }
 
 /// Names the architectures on which a kernel could not start, if there are any.
 fn too_much_shared_memory(directions: &[Direction]) -> Option<String> {
-    let launches = directions.iter().flat_map(|direction| direction.program.stages.iter().flatten());
+    let launches = directions.iter().flat_map(Direction::product_programs).flat_map(|it| it.stages.iter().flatten());
     let needed = launches.map(|launch| launch.shared_bytes).max()?;
     let (small, large): (Vec<_>, Vec<_>) = ARCHITECTURES.into_iter().partition(|it| it.shared_bytes < needed);
     let most = HumanBytes(small.iter().map(|it| it.shared_bytes).max()? as u64);
@@ -103,10 +110,12 @@ fn too_much_shared_memory(directions: &[Direction]) -> Option<String> {
     Some(format!("a kernel needs {} of shared memory a block, so it {outcome}", HumanBytes(needed as u64)))
 }
 
-fn sample<T: Scalar>(matrix: &Matrix<T>) -> Result<Vec<u8>> {
+fn sample<T: Scalar>(matrix: &Matrix<T>, vectors: Vectors) -> Result<Vec<u8>> {
     // The reference, the bounds, and the sample that is made of both.
     check_memory(2 * (Reference::bytes(matrix) + matrix.rows() * size_of::<f64>()))?;
-    let reference = Reference::new(matrix, 0);
+    let [_, multiples] = Multiples::pair(vectors);
+    let factors = if vectors.is_one() { &[] } else { multiples.factors() };
+    let reference = Reference::new(matrix, 0).scaled_down_to(multiples.least());
     let bounds: Vec<f64> = (0..matrix.rows()).map(|row| reference.bound(row)).collect();
-    Ok([bytemuck::cast_slice(&reference.x), bytemuck::cast_slice(&reference.y), bytemuck::cast_slice(&bounds)].concat())
+    Ok([cast_slice(&reference.x), cast_slice(&reference.y), cast_slice(&bounds), cast_slice(factors)].concat())
 }

@@ -9,6 +9,7 @@ use itertools::iproduct;
 use num_complex::Complex64;
 
 use super::*;
+use crate::matrix::Order;
 use crate::testing::{self, emulator};
 
 const TESTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests");
@@ -27,17 +28,25 @@ fn matrix<T: Scalar>() -> Matrix<T> {
     Matrix::from_triplets((23, 41), pattern.map(|(row, col)| (row, col, value(row, col))))
 }
 
-fn write<T: Scalar>(out: &Path, prefix: Option<&str>, graph: &str, adjoint: Option<&str>) -> Result<()> {
+fn request(prefix: Option<&str>, graph: &str, adjoint: Option<&str>) -> Request<'static> {
     let parse = |text: &str| PlanOrGraph::Graph(text.parse().unwrap());
-    let request = Request {
+    Request {
         title: TITLE,
         prefix: prefix.map(|prefix| prefix.parse().unwrap()),
         product: parse(graph),
         adjoint: adjoint.map(parse),
+        vectors: Vectors::ONE,
         fixed_values: parse(graph).fixes_values(true),
         max_bytes: usize::MAX,
-    };
-    export(&matrix::<T>(), &request, out, |note| panic!("{note}"))
+    }
+}
+
+fn write<T: Scalar>(out: &Path, prefix: Option<&str>, graph: &str, adjoint: Option<&str>) -> Result<()> {
+    export(&matrix::<T>(), &request(prefix, graph, adjoint), out, |note| panic!("{note}"))
+}
+
+fn write_for_vectors<T: Scalar>(out: &Path, vectors: Vectors, adjoint: Option<&str>) -> Result<()> {
+    export(&matrix::<T>(), &Request { vectors, ..request(None, STREAMS, adjoint) }, out, |note| panic!("{note}"))
 }
 
 /// Links `main` with the C interfaces of some exports, each given as its folder and name.
@@ -107,14 +116,45 @@ fn an_export_of_stored_values_passes_its_self_check_and_has_the_second_format() 
     let folder = tempfile::tempdir()?;
     let (out, mut matrix) = (folder.path(), matrix::<Complex64>());
     matrix.round_to(Some(crate::StoredType::F16))?;
-    let [product, adjoint] = [STREAMS, CELLS].map(|text| PlanOrGraph::Graph(text.parse().unwrap()));
-    let request =
-        Request { title: TITLE, prefix: None, product, adjoint: Some(adjoint), fixed_values: None, max_bytes: 1 << 20 };
-    export(&matrix, &request, out, |note| panic!("{note}"))?;
+    export(&matrix, &request(None, STREAMS, Some(CELLS)), out, |note| panic!("{note}"))?;
     let printed = succeeds(Command::new(link(&out.join("check.cpp"), "double2", &[(out, "spmv")])).arg(out).output());
     assert!(printed.contains("product: right") && printed.contains("adjoint: right"), "{printed}");
     let manifest: serde_json::Value = serde_json::from_slice(&fs::read(out.join("export.json"))?)?;
     assert!(manifest["schema_version"] == 2 && manifest["stored"] == "f16");
+    Ok(())
+}
+
+#[test]
+fn an_export_for_several_vectors_takes_any_count_and_leaves_the_gaps() -> Result<()> {
+    if !emulator::available() {
+        return Ok(());
+    }
+    for order in [Order::Row, Order::Column] {
+        let folder = tempfile::tempdir()?;
+        let out = folder.path();
+        write_for_vectors::<f32>(out, Vectors::new(12, order), None)?;
+        let program = link(&Path::new(TESTS).join("export/vectors.cpp"), "float", &[(out, "spmv")]);
+        succeeds(Command::new(program).arg(out.join("matrix.bin")).output());
+    }
+    Ok(())
+}
+
+#[test]
+fn the_self_check_covers_every_program_for_several_vectors() -> Result<()> {
+    if !emulator::available() {
+        return Ok(());
+    }
+    let folder = tempfile::tempdir()?;
+    let out = folder.path();
+    let check =
+        |scalar| succeeds(Command::new(link(&out.join("check.cpp"), scalar, &[(out, "spmv")])).arg(out).output());
+    write_for_vectors::<f64>(out, Vectors::new(6, Order::Row), Some(CELLS))?;
+    let printed = check("double");
+    assert!(printed.contains("adjoint, 6 unaligned vectors: right") && printed.lines().count() == 6, "{printed}");
+
+    write_for_vectors::<Complex64>(out, Vectors::new(5, Order::Column), None)?;
+    assert!(check("double2").contains("product, 5 vectors: right"));
+    assert!(!out.join("kernels/product_unaligned.cu").exists() && !out.join("kernels/adjoint_vectors.cu").exists());
     Ok(())
 }
 
@@ -125,8 +165,10 @@ fn the_python_module_disturbs_no_caller_and_notices_damage() -> Result<()> {
         return Ok(());
     }
     let folder = tempfile::tempdir()?;
-    write::<f64>(folder.path(), None, STREAMS, Some(CELLS))?;
-    succeeds(Command::new("python3").arg(format!("{TESTS}/export/module.py")).arg(folder.path()).output());
+    for vectors in [Vectors::ONE, Vectors::new(4, Order::Row), Vectors::new(4, Order::Column)] {
+        write_for_vectors::<f64>(folder.path(), vectors, Some(CELLS))?;
+        succeeds(Command::new("python3").arg(format!("{TESTS}/export/module.py")).arg(folder.path()).output());
+    }
     Ok(())
 }
 

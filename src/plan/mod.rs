@@ -12,6 +12,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 pub use plan_or_graph::{BuildError, PlanOrGraph, Target};
 pub use problem::{Problem, Values};
 
+use crate::backend::cuda::LEAST_SHARED_BYTES;
 use crate::backend::{CacheMode, Device, DeviceKind};
 use crate::graph::Graph;
 use crate::json::{self, JsonError};
@@ -72,6 +73,9 @@ pub struct TunedFor {
     pub fingerprint: String,
     pub device_kind: DeviceKind,
     pub device: String,
+    /// Only for several vectors on a GPU: the most shared memory of a block, to which the kernel was fitted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shared_bytes: Option<usize>,
     /// The version of spmv-tune.
     pub version: String,
 }
@@ -87,9 +91,16 @@ impl Plan {
     /// `matrix` is its name, and `fingerprint` that of [`Values::fingerprint`].
     pub fn new(graph: Graph, problem: Problem, matrix: String, fingerprint: String, device: &Device) -> Self {
         let Problem { scalar, stored, values, vectors, transpose, deterministic, cache } = problem;
-        let (device_kind, device, version) = (device.kind, device.name.clone(), env!("CARGO_PKG_VERSION").into());
-        let tuned_for = TunedFor { matrix, fingerprint, device_kind, device, version };
         let several = (!vectors.is_one()).then_some(vectors);
+        let tuned_for = TunedFor {
+            matrix,
+            fingerprint,
+            device_kind: device.kind,
+            device: device.name.clone(),
+            shared_bytes: (several.is_some() && device.kind == DeviceKind::Cuda)
+                .then_some(device.shared_bytes_per_block),
+            version: env!("CARGO_PKG_VERSION").into(),
+        };
         Self {
             schema_version: if stored.is_some() || several.is_some() { 2 } else { 1 },
             graph,
@@ -107,6 +118,11 @@ impl Plan {
 
     pub fn vectors(&self) -> Vectors {
         named_vectors(self.vectors, self.order)
+    }
+
+    /// The shared memory that a kernel is fitted to where there is no GPU to ask, so that it is the one that was tuned.
+    pub fn shared_bytes(&self) -> usize {
+        self.tuned_for.shared_bytes.unwrap_or(LEAST_SHARED_BYTES)
     }
 
     /// Reads a plan's file, or the plan within a report, which is all that a batch writes.

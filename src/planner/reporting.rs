@@ -41,9 +41,10 @@ impl Findings {
     ) -> Report {
         let Job { planner, problem, .. } = *job;
         let device = job.machine.device();
+        let plan = Plan::new(winner.graph.clone(), problem, self.info.name.clone(), self.fingerprint, device);
         let mut anatomy = None;
         if planner.with_anatomy {
-            anatomy = Anatomy::new(&winner.graph, winner.executable.outline(), matrix.pattern());
+            anatomy = Anatomy::new(&plan, winner.executable.outline(), matrix.pattern());
         }
         let best = best(matrix, winner, problem, &mut evaluator.roofline);
         let (benchmarker, candidates) = (&evaluator.benchmarker, evaluator.log.trials().collect_vec());
@@ -55,7 +56,6 @@ impl Findings {
         let baseline_us = benchmarker.baselines.first().map(|baseline| baseline.time_us);
         let saving_s = baseline_us.map(|time_us| (time_us - best.time_us) / 1e6).filter(|&saving_s| saving_s > 0.0);
         let tuning_s = self.clock.elapsed().as_secs_f64();
-        let plan = Plan::new(best.graph.clone(), problem, self.info.name.clone(), self.fingerprint, device);
         Report {
             schema_version: plan.schema_version,
             version: plan.tuned_for.version.clone(),

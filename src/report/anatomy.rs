@@ -9,6 +9,7 @@ use crate::codegen::{Variant, emit};
 use crate::graph::Graph;
 use crate::layout::{Outline, place_pattern};
 use crate::matrix::Pattern;
+use crate::plan::Plan;
 
 /// The pixels along the longer side of a spy plot.
 const SIDE: usize = 112;
@@ -35,12 +36,11 @@ pub struct Spy {
 }
 
 impl Anatomy {
-    /// `outline` is that of `graph` on `pattern`.
-    pub fn new(graph: &Graph, outline: &Outline, pattern: Pattern) -> Option<Self> {
-        let (spy, source) = rayon::join(
-            || Spy::new(graph, pattern),
-            || emit(outline, &graph.schedule, &Variant::one(&graph.schedule)).source,
-        );
+    /// `outline` is that of the plan's graph on `pattern`.
+    pub fn new(plan: &Plan, outline: &Outline, pattern: Pattern) -> Option<Self> {
+        let schedule = &plan.graph.schedule;
+        let variant = Variant::new(outline, schedule, plan.vectors(), plan.shared_bytes());
+        let (spy, source) = rayon::join(|| Spy::new(&plan.graph, pattern), || emit(outline, schedule, &variant).source);
         Some(Self { parts: Facts::all(outline), spy: spy?, source })
     }
 }

@@ -260,6 +260,15 @@ mod tests {
     }
 
     #[test]
+    fn a_report_for_several_vectors_opens_and_names_them() {
+        let text = include_str!("../../tests/formats/report-2-vectors.json");
+        let report: Report = json::parse(text, SCHEMA_VERSION).unwrap();
+        for text in [Summary(&report).to_string(), page::of_matrix(&report).unwrap()] {
+            assert!(text.contains("5 column-major vectors"), "{text}");
+        }
+    }
+
+    #[test]
     fn a_batch_report_of_the_first_format_opens_and_draws() {
         let text = include_str!("../../tests/formats/batch-report-1.json");
         let report: Report = json::parse(text, SCHEMA_VERSION).unwrap();

@@ -48,7 +48,8 @@ fn a_plan_carries_its_vectors_to_every_command() {
     super::assert_fits_schema(&desk.0.path().join("p.json"), "plan");
     let (again, notes) = desk.report("bench s.mtx --plan p.json");
     assert!(!notes.contains("tuned for"), "{notes}");
-    for file in [report, again, desk.read("p.json")] {
+    desk.texts("export s.mtx --plan p.json --out kernel", 0);
+    for file in [report, again, desk.read("p.json"), desk.read("kernel/export.json")] {
         assert_eq!(named(&file), json!([2, 3, "column"]));
     }
     let [y, _] = desk.texts("run s.mtx --plan p.json --x x.txt --device cpu", 0);
@@ -62,6 +63,17 @@ fn a_plan_carries_its_vectors_to_every_command() {
     for text in [screen, fs::read_to_string(desk.0.path().join("page.html")).unwrap()] {
         assert!(text.contains("3 column-major vectors"), "{text}");
     }
+}
+
+#[test]
+fn inspect_the_report_and_the_export_show_the_same_kernel() {
+    let desk = desk();
+    let options = "a.mtx --graph input>compress --vectors 8";
+    let [source, _] = desk.texts(&format!("inspect {options} --format cuda"), 0);
+    desk.texts(&format!("export {options} --out kernel"), 0);
+    let exported = fs::read_to_string(desk.0.path().join("kernel/kernels/product_vectors.cu")).unwrap();
+    assert!(source.trim_end() == exported.trim_end() && exported.contains("ROW_MAJOR = true"));
+    assert!(desk.report(&format!("bench {options}")).0["anatomy"]["source"] == exported);
 }
 
 #[test]

@@ -7,8 +7,8 @@ enum cudaMemcpyKind { cudaMemcpyHostToDevice, cudaMemcpyDeviceToHost };
 enum { cudaStreamNonBlocking, cudaEventDisableTiming, cudaStreamCaptureModeGlobal };
 enum cudaFuncAttribute { cudaFuncAttributeMaxDynamicSharedMemorySize };
 
+#ifndef __device__  // The emulator has them too.
 struct alignas(8) float2 { float x, y; };
-#ifndef __device__  // The emulator has it too.
 struct alignas(16) double2 { double x, y; };
 #endif
 struct dim3 { unsigned x; explicit dim3(unsigned count) : x(count) {} };

@@ -4,6 +4,7 @@ A stand-in takes CuPy's place. It keeps the current stream and device by CuPy's 
 """
 
 import importlib.util
+import json
 import sys
 import weakref
 from pathlib import Path
@@ -16,6 +17,7 @@ import numpy
 
 FOLDER = Path(sys.argv[1])
 LOG: list[str] = []
+LAUNCHES: list[SimpleNamespace] = []
 NOW = SimpleNamespace(device=0, stream=None, entered=[])
 
 
@@ -42,11 +44,13 @@ class Stream:
 class Array:
     def __init__(self, items: numpy.ndarray) -> None:
         self.items, self.dtype, self.shape, self.flags = items, items.dtype, items.shape, items.flags
+        self.strides = items.strides
         self.data, self.device = SimpleNamespace(ptr=items.ctypes.data), SimpleNamespace(id=0)
         weakref.finalize(self, LOG.append, "free")
 
 
-def launch(*_: object, **__: object) -> None:
+def launch(grid: tuple[int], _: object, arguments: tuple[Any, ...], **__: object) -> None:
+    LAUNCHES.append(SimpleNamespace(grid=grid[0], x=arguments[2], y=arguments[3], sizes=arguments[6:]))
     LOG.append(f"{NOW.stream.ptr} on {NOW.device}")
 
 
@@ -107,6 +111,30 @@ def a_tensor_that_requires_a_gradient_is_refused() -> None:
     del sys.modules["torch"]
 
 
+def several_vectors_are_launched_in_turns_and_in_the_exports_order_only() -> None:
+    a = operator()
+    program, order = a.manifest["sides"][0]["vector_products"][0], "C" if a.manifest["order"] == "row" else "F"
+    most, grid = program["panel"] * program["panels"], program["stages"][0][0]["grid"]
+    # With gaps in either order.
+    y, x = (Array(numpy.ones((size + 1, most + 3), a.dtype, order)[:-1, : most + 1]) for size in a.shape)
+    LAUNCHES.clear()
+    a.apply(x, y)
+    leading = tuple(max(array.strides) // a.dtype.itemsize for array in (x, y))
+    first, last = LAUNCHES[0], LAUNCHES[len(LAUNCHES) // 2]
+    assert (first.grid, first.x, first.sizes) == (grid * program["panels"], x.data.ptr, (most, *leading)), first
+    assert (last.grid, last.y, last.sizes) == (grid, y.items[:, most:].ctypes.data, (1, *leading)), last
+
+    other_order = Array(x.items.copy("F" if order == "C" else "C"))
+    refused = [
+        (other_order, y, "-major"),
+        (x, Array(y.items[:, 1:]), "shape"),
+        (x, Array(x.items[: a.shape[0]]), "overlap"),
+    ]
+    for given_x, given_y, why in refused:
+        with TestCase().assertRaisesRegex(ValueError, why):
+            a.apply(given_x, given_y)
+
+
 def damage_anywhere_is_refused() -> None:
     file = FOLDER / "matrix.bin"
     whole = file.read_bytes()
@@ -120,6 +148,9 @@ def damage_anywhere_is_refused() -> None:
 if __name__ == "__main__":
     stand_in()
     the_callers_stream_and_device_are_untouched()
-    memory_is_freed_after_a_wait_and_never_within_a_capture()
+    if "vectors" in json.loads((FOLDER / "export.json").read_text("utf-8")):
+        several_vectors_are_launched_in_turns_and_in_the_exports_order_only()
+    else:
+        memory_is_freed_after_a_wait_and_never_within_a_capture()
     a_tensor_that_requires_a_gradient_is_refused()
     damage_anywhere_is_refused()

@@ -17,8 +17,9 @@ struct HostEvent { HostStream* stream = nullptr; };
 namespace {
 
 using Kernel = void (*)(const char*, char*, const SCALAR*, SCALAR*, SCALAR, SCALAR);
+using VectorKernel = void (*)(const char*, char*, const SCALAR*, SCALAR*, SCALAR, SCALAR, int, unsigned, unsigned);
 
-Kernel running;
+const void* running;
 HostGraph* capture;
 std::map<const char*, size_t> allocations;
 std::map<const void*, int> opted_in;
@@ -43,7 +44,12 @@ void check_range(const void* start, size_t bytes) {
 void emulator::check_atomic(const void* address, unsigned long bytes) { check_range(address, bytes); }
 void emulator::check_global(const void* address, bool) { check_range(address, 1); }
 void (*const emulator::kernels[])(const Arguments&) = {[](const Arguments& a) {
-  running(a.data, a.scratch, (const SCALAR*)a.x, (SCALAR*)a.y, *(const SCALAR*)a.alpha, *(const SCALAR*)a.beta);
+  const SCALAR alpha = *(const SCALAR*)a.alpha, beta = *(const SCALAR*)a.beta;
+  const auto x = static_cast<const SCALAR*>(a.x);
+  const auto y = static_cast<SCALAR*>(a.y);
+  if (!a.vectors) return reinterpret_cast<Kernel>(running)(a.data, a.scratch, x, y, alpha, beta);
+  reinterpret_cast<VectorKernel>(running)(a.data, a.scratch, x, y, alpha, beta, *(const int*)a.vectors,
+                                          *(const unsigned*)a.x_leading, *(const unsigned*)a.y_leading);
 }};
 
 cudaError_t cudaGetLastError() { return cudaErrorInvalidValue; }
@@ -109,8 +115,13 @@ cudaError_t cudaFuncSetAttribute(const void* kernel, cudaFuncAttribute, int byte
 cudaError_t cudaLaunchKernel(const void* kernel, dim3 grid, dim3 block, void** given, size_t shared, cudaStream_t stream) {
   if (shared > size_t(opted_in.at(kernel))) return cudaErrorInvalidValue;
   char *data = *(char**)given[0], *scratch = *(char**)given[1], *x = *(char**)given[2], *y = *(char**)given[3];
+  // An export passes null for the arguments that a kernel lacks.
+  const bool several = given[6];
+  unsigned sizes[3] = {};
+  for (int i = 0; several && i < 3; ++i) sizes[i] = *(unsigned*)given[6 + i];
   auto launch = [=, alpha = *(SCALAR*)given[4], beta = *(SCALAR*)given[5]] {
-    running = (Kernel)kernel, arguments = {data, scratch, x, y, &alpha, &beta};
+    running = kernel;
+    arguments = {data, scratch, x, y, &alpha, &beta, several ? &sizes[0] : nullptr, &sizes[1], &sizes[2]};
     run_stage({{0, grid.x, block.x, shared}});
   };
   if (!capture) return launch(), cudaSuccess;

@@ -14,6 +14,9 @@ pub struct Architecture {
 pub const ARCHITECTURES: [Architecture; 7] =
     [sm(75, 64), sm(80, 163), sm(86, 99), sm(89, 99), sm(90, 227), sm(100, 227), sm(120, 99)];
 
+/// What a block can have on any of them.
+pub const LEAST_SHARED_BYTES: usize = ARCHITECTURES[0].shared_bytes;
+
 const fn sm(number: u32, shared_kib: usize) -> Architecture {
     Architecture { number, shared_bytes: shared_kib << 10 }
 }

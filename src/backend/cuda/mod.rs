@@ -26,7 +26,7 @@ mod tools;
 use std::sync::Arc;
 
 use api::CUdevice_attribute::*;
-pub use architectures::ARCHITECTURES;
+pub use architectures::{ARCHITECTURES, LEAST_SHARED_BYTES};
 pub use cusparse::Cusparse;
 use driver::Context;
 pub use driver::Driver;

@@ -3,9 +3,11 @@
 use indicatif::HumanBytes;
 use serde::Serialize;
 
+use crate::backend::cuda::LEAST_SHARED_BYTES;
 use crate::codegen::{Variant, emit};
 use crate::graph::Graph;
 use crate::layout::Layout;
+use crate::matrix::Vectors;
 use crate::report::tree::{Facts, Node};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -34,11 +36,12 @@ impl Applied {
         Self { graph: graph.clone(), bytes: data.bytes(), deterministic: outline.is_deterministic(), parts }
     }
 
-    pub fn render(&self, layout: &Layout, format: Format) -> String {
+    pub fn render(&self, layout: &Layout, vectors: Vectors, format: Format) -> String {
         let (tree, mut text) = (Node::tree(&self.graph, &self.parts), String::new());
         match format {
             Format::Cuda => {
-                return emit(&layout.outline, &self.graph.schedule, &Variant::one(&self.graph.schedule)).source;
+                let (outline, schedule) = (&layout.outline, &self.graph.schedule);
+                return emit(outline, schedule, &Variant::new(outline, schedule, vectors, LEAST_SHARED_BYTES)).source;
             }
             Format::Dot => {
                 text += "digraph {\n  rankdir=LR\n  node [shape=box]\n";

@@ -12,7 +12,7 @@ use serde::Serialize;
 
 use super::Exit;
 use super::help::examples;
-use super::options::Threads;
+use super::options::{Threads, VectorArgs};
 use super::output::{Json, check_outputs};
 use super::source::{ReadArgs, Source};
 use crate::graph::Graph;
@@ -38,6 +38,8 @@ pub struct Args {
     /// How to show the graph
     #[arg(long, value_enum, default_value_t, requires = "graph")]
     format: Format,
+    #[command(flatten)]
+    vectors: VectorArgs,
     #[command(flatten)]
     json: Json,
     #[command(flatten)]
@@ -75,7 +77,7 @@ pub fn run(args: Args) -> Result<Exit> {
         None => format!("{inspection}\n{}", Spy(source.matrix.pattern())),
         Some(graph) => {
             let layout = dispatch!(&source.matrix, matrix => layout::build(graph, matrix, crate::host::free_bytes()))?;
-            inspection.layout.insert(Applied::new(graph, &layout)).render(&layout, args.format)
+            inspection.layout.insert(Applied::new(graph, &layout)).render(&layout, args.vectors.vectors(), args.format)
         }
     };
     args.json.deliver(&inspection, text)?;

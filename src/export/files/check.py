@@ -35,8 +35,17 @@ def time_us(enqueue: Callable[[], object]) -> float:
     return median(min(math.ceil(2000 / max(median(1, 1), 1)), 100), 15)
 
 
-def check(name: str, apply: Callable[..., object], x: cupy.ndarray, want: cupy.ndarray, bound: cupy.ndarray) -> None:
-    y = cupy.full_like(want, numpy.nan)  # which beta = 0 must not read
+def copy_at(offset: int, array: cupy.ndarray, order: str) -> cupy.ndarray:
+    """A copy that starts so many numbers into its memory."""
+    copy = cupy.empty(offset + array.size, array.dtype)[offset:].reshape(array.shape, order=order)
+    copy[...] = array
+    return copy
+
+
+def check(
+    name: str, apply: Callable[..., object], x: cupy.ndarray, y: cupy.ndarray, want: cupy.ndarray, bound: cupy.ndarray
+) -> None:
+    y.fill(numpy.nan)  # which beta = 0 must not read
 
     def compare(slack: int) -> None:
         if not ((abs(y - want) <= slack * bound) | cupy.isinf(bound)).all():
@@ -57,7 +66,17 @@ def main() -> None:
     with (FOLDER / "check.bin").open("rb") as sample:
         for side, apply in zip(manifest["sides"], (a.apply, a.apply_adjoint), strict=False):
             parts = ((a.dtype, side["cols"]), (a.dtype, side["rows"]), ("float64", side["rows"]))
-            check(side["name"], apply, *(cupy.asarray(numpy.fromfile(sample, *part)) for part in parts))
+            x, want, bound = (cupy.asarray(numpy.fromfile(sample, *part)) for part in parts)
+            check(side["name"], apply, x, cupy.empty_like(want), want, bound)
+            if "vectors" not in manifest:
+                continue
+            # Each vector is x times a factor, which changes no rounding.
+            factors = cupy.asarray(numpy.fromfile(sample, "float32", manifest["vectors"]))
+            x, want, bound = x[:, None] * factors, want[:, None] * factors, bound[:, None] * abs(factors)
+            order = "C" if manifest["order"] == "row" else "F"
+            for offset in range(len(side["vector_products"])):
+                name = f"{side['name']}, {len(factors)} {'unaligned ' if offset else ''}vectors"
+                check(name, apply, copy_at(offset, x, order), copy_at(offset, want, order), want, bound)
 
 
 if __name__ == "__main__":

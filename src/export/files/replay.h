@@ -131,7 +131,8 @@ struct Launch {
   size_t shared_bytes;
 };
 
-enum class Argument { data, scratch, x, y, alpha, beta };
+enum class Argument { data, scratch, x, y, alpha, beta, vectors, x_leading, y_leading };
+constexpr size_t MOST_ARGUMENTS = 9;
 
 // A stage starts when the one before has ended. The launches of one stage may run at the same time.
 struct Program {
@@ -139,17 +140,30 @@ struct Program {
   size_t scratch_bytes;
   std::vector<Argument> arguments;  // of each kernel, in order
   std::vector<std::vector<Launch>> stages;
+  // The grids and the scratch above are for a panel of so many vectors. A launch takes at most `panels` of those.
+  int panel = 1, panels = 1;
+  // The count, the leading dimensions and the addresses must be multiples of so many numbers.
+  int alignment = 1;
+};
+
+// How many vectors X and Y have, and their leading dimensions.
+struct Vectors {
+  int count = 1;
+  unsigned x_leading = 1, y_leading = 1;
 };
 
 // A program with its memory and streams. Whoever makes it fills `data`.
 class Replay {
  public:
   const Program program;
-  const Buffer data;
+  const std::shared_ptr<char> data;
 
-  explicit Replay(Program given)
-      : program(std::move(given)), data(new_buffer(program.data.bytes)), scratch_(new_buffer(program.scratch_bytes)) {
-    check(cudaMemset(scratch_.get(), 0, program.scratch_bytes));
+  explicit Replay(const Program& given) : Replay(given, new_buffer(given.data.bytes)) {}
+
+  // For a program that reads the arrays of another.
+  Replay(const Program& given, std::shared_ptr<char> arrays)
+      : program(given), data(std::move(arrays)), scratch_(new_buffer(program.panels * program.scratch_bytes)) {
+    check(cudaMemset(scratch_.get(), 0, program.panels * program.scratch_bytes));
     for (const auto& stage : program.stages) {
       for (const Launch& launch : stage) prepare(launch);
       while (sides_.size() + 1 < stage.size() && sides_.size() + 1 < MOST_STREAMS)
@@ -157,20 +171,24 @@ class Replay {
     }
   }
 
-  template <class Scalar> void launch(Scalar alpha, const void* x, Scalar beta, void* y, cudaStream_t stream) const {
+  template <class Scalar>
+  void launch(Scalar alpha, const void* x, Scalar beta, void* y, cudaStream_t stream, Vectors vectors = {}) const {
     char *arrays = data.get(), *scratch = scratch_.get();
-    std::vector<void*> arguments;
-    arguments.reserve(program.arguments.size());
-    for (const Argument argument : program.arguments) {
-      switch (argument) {
-        case Argument::data: arguments.push_back(&arrays); break;
-        case Argument::scratch: arguments.push_back(&scratch); break;
-        case Argument::x: arguments.push_back(&x); break;
-        case Argument::y: arguments.push_back(&y); break;
-        case Argument::alpha: arguments.push_back(&alpha); break;
-        case Argument::beta: arguments.push_back(&beta); break;
+    void* arguments[MOST_ARGUMENTS] = {};
+    for (size_t i = 0; i < program.arguments.size(); ++i) {
+      switch (program.arguments[i]) {
+        case Argument::data: arguments[i] = &arrays; break;
+        case Argument::scratch: arguments[i] = &scratch; break;
+        case Argument::x: arguments[i] = &x; break;
+        case Argument::y: arguments[i] = &y; break;
+        case Argument::alpha: arguments[i] = &alpha; break;
+        case Argument::beta: arguments[i] = &beta; break;
+        case Argument::vectors: arguments[i] = &vectors.count; break;
+        case Argument::x_leading: arguments[i] = &vectors.x_leading; break;
+        case Argument::y_leading: arguments[i] = &vectors.y_leading; break;
       }
     }
+    const unsigned panels = (vectors.count + program.panel - 1) / program.panel;
     for (const auto& stage : program.stages) {
       const size_t sides = std::min(stage.size() - 1, sides_.size());
       if (sides) check(cudaEventRecord(fork_.get(), stream));
@@ -179,7 +197,7 @@ class Replay {
         const Launch& it = stage[i];
         const size_t turn = i % (sides + 1);
         const cudaStream_t on = turn ? sides_[turn - 1].stream.get() : stream;
-        check(cudaLaunchKernel(it.kernel, dim3(it.grid), dim3(it.block), arguments.data(), it.shared_bytes, on));
+        check(cudaLaunchKernel(it.kernel, dim3(panels * it.grid), dim3(it.block), arguments, it.shared_bytes, on));
       }
       for (size_t i = 0; i < sides; ++i) {
         check(cudaEventRecord(sides_[i].join.get(), sides_[i].stream.get()));
@@ -209,6 +227,21 @@ class Replay {
   std::vector<SideStream> sides_;
 };
 
+// Multiplies any number of vectors, as many at a time as the scratch has room for. `unaligned` takes any X and Y.
+template <class Scalar>
+void launch_vectors(const Replay& tuned, const Replay& unaligned, bool row_major, Vectors vectors, Scalar alpha,
+                    const Scalar* x, Scalar beta, Scalar* y, cudaStream_t stream) {
+  // An alignment is a power of two.
+  const uintptr_t all = (uintptr_t(x) | uintptr_t(y)) / sizeof(Scalar) | vectors.count | vectors.x_leading | vectors.y_leading;
+  const Replay& chosen = all % tuned.program.alignment ? unaligned : tuned;
+  const size_t count = vectors.count, most = size_t(chosen.program.panel) * chosen.program.panels;
+  const size_t x_step = row_major ? 1 : vectors.x_leading, y_step = row_major ? 1 : vectors.y_leading;
+  for (size_t first = 0; first < count; first += most) {
+    vectors.count = int(std::min(most, count - first));
+    chosen.launch(alpha, x + first * x_step, beta, y + first * y_step, stream, vectors);
+  }
+}
+
 // The matrix's own CSR arrays, whose rows are sorted.
 struct Pattern {
   std::vector<int32_t> offsets, columns;
@@ -234,7 +267,7 @@ struct Update {
   // For each packed value, 1 + the index of its entry in the sorted pattern, or 0 for padding.
   std::vector<uint32_t> origins;
 
-  Update(Program program, File& file) : gather(std::move(program)), origins(file.read<uint32_t>(gather.program.data)) {}
+  Update(const Program& program, File& file) : gather(program), origins(file.read<uint32_t>(gather.program.data)) {}
 
   void set_order(const std::vector<uint32_t>& order) const {
     auto theirs = origins;

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 import sys
 import weakref
 import zlib
@@ -19,7 +20,7 @@ from cupyx.scipy.sparse.linalg import LinearOperator
 
 __all__ = ["Operator"]
 
-# A contiguous CuPy array or PyTorch tensor on the operator's GPU.
+# A contiguous CuPy array or PyTorch tensor on the operator's GPU. Several vectors are the columns of a matrix.
 Vector = Any
 
 _FOLDER = Path(__file__).resolve().parent
@@ -79,6 +80,13 @@ def _is_tensor(vector: Vector) -> bool:
     return hasattr(vector, "data_ptr")
 
 
+def _check_vector(name: str, vector: Vector, length: int) -> None:
+    if tuple(vector.shape) not in ((length,), (length, 1)):
+        raise ValueError(f"{name} must have the shape ({length},), not {tuple(vector.shape)}")
+    if not (vector.is_contiguous() if _is_tensor(vector) else vector.flags.c_contiguous):
+        raise ValueError(f"{name} must be contiguous")
+
+
 def _refuse_gradient(name: str, tensor: Vector) -> None:
     import torch
 
@@ -123,13 +131,17 @@ def _by_columns(product: Callable[[Vector], Vector], x: Vector) -> Vector:
 class _Replay:
     """A program with its memory and streams. A stage starts when the one before has ended."""
 
-    def __init__(self, program: dict[str, Any]) -> None:
+    def __init__(self, program: dict[str, Any], data: Vector = None) -> None:
+        """`data` holds the program's arrays, if another has loaded them."""
         source = (_FOLDER / "kernels" / f"{program['name']}.cu").read_text("ascii", errors="ignore")
         self._module = cupy.RawModule(code=source, options=("--std=c++17",))
         self._arguments = program["arguments"]
         self._stages = [[self._prepare(launch) for launch in stage] for stage in program["stages"]]
-        self.data = cupy.asarray(_read(program["data"], "uint8"))
-        self._scratch = cupy.zeros(program["scratch_bytes"], "uint8")
+        self.data = cupy.asarray(_read(program["data"], "uint8")) if data is None else data
+        # The grids and the scratch are for a panel of vectors, and a launch takes only so many panels.
+        self._panel, panels = program.get("panel", 1), program.get("panels", 1)
+        self.most_vectors, self.alignment = self._panel * panels, program.get("alignment", 1)
+        self._scratch = cupy.zeros(panels * program["scratch_bytes"], "uint8")
         self._fork = cupy.cuda.Event(disable_timing=True)
         streams = min(max(map(len, self._stages), default=1), _MOST_STREAMS)
         self._sides = [
@@ -144,10 +156,24 @@ class _Replay:
             kernel.max_dynamic_shared_size_bytes = launch["shared_bytes"]
         return kernel, launch
 
-    def launch(self, alpha: numpy.generic, x: int, beta: numpy.generic, y: int, stream: cupy.cuda.Stream) -> None:
+    def launch(
+        self,
+        alpha: numpy.generic,
+        x: int,
+        beta: numpy.generic,
+        y: int,
+        stream: cupy.cuda.Stream,
+        count: int = 1,
+        leading: tuple[int, int] = (1, 1),
+    ) -> None:
         values = dict(
             data=self.data, scratch=self._scratch, x=numpy.uint64(x), y=numpy.uint64(y), alpha=alpha, beta=beta
         )
+        if "vectors" in self._arguments:
+            values.update(
+                vectors=numpy.int32(count), x_leading=numpy.uint32(leading[0]), y_leading=numpy.uint32(leading[1])
+            )
+        panels = -(-count // self._panel)
         arguments = tuple(values[name] for name in self._arguments)
         callers = cupy.cuda.get_current_stream()
         for stage in self._stages:
@@ -160,7 +186,7 @@ class _Replay:
                 # Not `with on:`, which on leaving forgets a stream that the caller has set by `use()`.
                 on.use()
                 try:
-                    kernel((launch["grid"],), (launch["block"],), arguments, shared_mem=launch["shared_bytes"])
+                    kernel((panels * launch["grid"],), (launch["block"],), arguments, shared_mem=launch["shared_bytes"])
                 finally:
                     callers.use()
             for side, join in sides:
@@ -187,6 +213,11 @@ class Operator(LinearOperator):  # type: ignore[misc]
         super().__init__(_DTYPES[manifest["scalar"]], (manifest["rows"], manifest["cols"]))
         self._device = cupy.cuda.Device()
         self._products = [_Replay(side["product"]) for side in manifest["sides"]]
+        self._vector_products = [
+            [_Replay(program, product.data) for program in side.get("vector_products", [])]
+            for side, product in zip(manifest["sides"], self._products, strict=True)
+        ]
+        self._row_major = manifest.get("order", "row") == "row"
         self._updates: list[_Replay] = []
         self._device.synchronize()  # the first product may come on any stream
 
@@ -196,6 +227,8 @@ class Operator(LinearOperator):  # type: ignore[misc]
 
     def apply(self, x: Vector, y: Vector, alpha: complex = 1, beta: complex = 0, stream: object = None) -> Vector:
         """Enqueues y = alpha·A·x + beta·y, and returns y. If beta is 0, y is not read.
+
+        If the export was made with --vectors, x and y may have any number of columns, in that order in memory.
 
         It neither copies, allocates nor waits, so a CUDA graph can capture it. `stream` is CuPy's, PyTorch's or a
         raw handle; it defaults to the current stream of the library that y belongs to.
@@ -242,7 +275,8 @@ class Operator(LinearOperator):  # type: ignore[misc]
         self._must_take_values()
         if not self._updates:
             raise RuntimeError("set_pattern must come before the first update")
-        address, unused = self._address("values", values, self.manifest["nnz"]), self.dtype.type(0)
+        address, unused = self._start("values", values), self.dtype.type(0)
+        _check_vector("values", values, self.manifest["nnz"])
         with _on_device(self._device.id):
             for update, product in zip(self._updates, self._products, strict=True):
                 update.launch(unused, address, unused, product.data.data.ptr, _stream(stream, values))
@@ -253,45 +287,78 @@ class Operator(LinearOperator):  # type: ignore[misc]
 
     def _apply(self, side: int, x: Vector, y: Vector, alpha: complex, beta: complex, stream: object) -> Vector:
         rows, cols = self.shape[side], self.shape[1 - side]
-        at_x, at_y, size = self._address("x", x, cols), self._address("y", y, rows), self.dtype.itemsize
-        if max(at_x, at_y) < min(at_x + cols * size, at_y + rows * size):
+        scales = self.dtype.type(alpha), self.dtype.type(beta)
+        at_x, at_y, size = self._start("x", x), self._start("y", y), self.dtype.itemsize
+        if self._vector_products[side] and len(x.shape) == 2 and x.shape[1] != 1:
+            count = x.shape[1]
+            x_leading, x_span = self._placement("x", x, (cols, count))
+            y_leading, y_span = self._placement("y", y, (rows, count))
+            multiple = math.gcd(at_x // size, at_y // size, count, x_leading, y_leading)
+            product = next(it for it in self._vector_products[side] if multiple % it.alignment == 0)
+        else:
+            _check_vector("x", x, cols)
+            _check_vector("y", y, rows)
+            count, x_leading, x_span, y_leading, y_span, product = 1, 1, cols, 1, rows, self._products[side]
+        if max(at_x, at_y) < min(at_x + x_span * size, at_y + y_span * size):
             raise ValueError("x and y overlap")
+        x_step, y_step = (size, size) if self._row_major else (x_leading * size, y_leading * size)
         with _on_device(self._device.id):
-            self._products[side].launch(self.dtype.type(alpha), at_x, self.dtype.type(beta), at_y, _stream(stream, y))
+            on = _stream(stream, y)
+            for first in range(0, count, product.most_vectors):
+                some, leading = min(product.most_vectors, count - first), (x_leading, y_leading)
+                product.launch(scales[0], at_x + first * x_step, scales[1], at_y + first * y_step, on, some, leading)
         if _is_tensor(y):
             _mark_changed(y)
         return y
 
-    def _address(self, name: str, vector: Vector, length: int) -> int:
-        """Where a vector starts, once it is known to be one that the kernels can take as it is."""
-        if _is_tensor(vector) and vector.is_cuda:
-            _refuse_gradient(name, vector)
-            address, device = vector.data_ptr(), vector.device.index
-            plain = vector.is_contiguous() and not vector.is_conj() and not vector.is_neg()
-        elif isinstance(vector, cupy.ndarray):
-            address, device, plain = vector.data.ptr, vector.device.id, vector.flags.c_contiguous
+    def _start(self, name: str, array: Vector) -> int:
+        """Where an array starts, once its numbers are known to be ones that the kernels can take as they are."""
+        if _is_tensor(array) and array.is_cuda:
+            _refuse_gradient(name, array)
+            address, device, plain = array.data_ptr(), array.device.index, not array.is_conj() and not array.is_neg()
+        elif isinstance(array, cupy.ndarray):
+            address, device, plain = array.data.ptr, array.device.id, True
         else:
             raise TypeError(f"{name} must be a CuPy array or a PyTorch tensor on the GPU")
-        if str(vector.dtype).removeprefix("torch.") != self.dtype.name:
-            raise TypeError(f"{name} must hold {self.dtype.name}, not {vector.dtype}")
-        if tuple(vector.shape) not in ((length,), (length, 1)):
-            raise ValueError(f"{name} must have the shape ({length},), not {tuple(vector.shape)}")
+        if str(array.dtype).removeprefix("torch.") != self.dtype.name:
+            raise TypeError(f"{name} must hold {self.dtype.name}, not {array.dtype}")
         if not plain or device != self._device.id:
-            raise ValueError(f"{name} must be contiguous, with no pending conjugation, and on GPU {self._device.id}")
+            raise ValueError(f"{name} must have no pending conjugation, and be on GPU {self._device.id}")
         if address % self.dtype.itemsize:
             raise ValueError(f"{name} must start at a multiple of {self.dtype.itemsize} bytes")
         return int(address)
 
+    def _placement(self, name: str, array: Vector, shape: tuple[int, int]) -> tuple[int, int]:
+        """The leading dimension of several vectors, and the numbers from their first to their last."""
+        if tuple(array.shape) != shape:
+            raise ValueError(f"{name} must have the shape {shape}, not {tuple(array.shape)}")
+        size, direction = self.dtype.itemsize, 1 if self._row_major else -1
+        strides = [size * stride for stride in array.stride()] if _is_tensor(array) else array.strides
+        (lines, adjacent), (line_bytes, step_bytes) = shape[::direction], strides[::direction]
+        if lines == 0 or adjacent == 0:
+            return adjacent, 0
+        leading, rest = divmod(line_bytes, size) if lines > 1 else (adjacent, 0)
+        if rest or leading < adjacent or (adjacent > 1 and step_bytes != size):
+            raise ValueError(f"{name} must be {self.manifest['order']}-major, as this export is")
+        most = (2**32 - 1) // (size if self._row_major else 1)
+        if leading > most:
+            raise ValueError(f"the leading dimension of {name} must be at most {most}, not {leading}")
+        return leading, (lines - 1) * leading + adjacent
+
     def _matvec(self, x: Vector) -> Vector:
-        return self._multiply(self.apply, x, self.shape[0])
+        return self._multiply(self.apply, x, (self.shape[0],))
 
     def _rmatvec(self, x: Vector) -> Vector:
-        return self._multiply(self.apply_adjoint, x, self.shape[1])
+        return self._multiply(self.apply_adjoint, x, (self.shape[1],))
 
     def _matmat(self, x: Vector) -> Vector:
+        if "vectors" in self.manifest:
+            return self._multiply(self.apply, x, (self.shape[0], x.shape[1]))
         return _by_columns(self._matvec, x)
 
     def _rmatmat(self, x: Vector) -> Vector:
+        if "vectors" in self.manifest:
+            return self._multiply(self.apply_adjoint, x, (self.shape[1], x.shape[1]))
         return _by_columns(self._rmatvec, x)
 
     def _transpose(self) -> LinearOperator:
@@ -306,18 +373,22 @@ class Operator(LinearOperator):  # type: ignore[misc]
         matvec, rmatvec, matmat, rmatmat = map(conjugated, products)
         return LinearOperator(self.shape[::-1], matvec, rmatvec, matmat, self.dtype, rmatmat)
 
-    def _multiply(self, apply: Callable[[Vector, Vector], Vector], x: Vector, rows: int) -> Vector:
-        """The product as a new vector of x's library. An x is copied only if it is strided or of another precision."""
+    def _multiply(self, apply: Callable[[Vector, Vector], Vector], x: Vector, shape: tuple[int, ...]) -> Vector:
+        """The product as a new array of x's library. An x is copied only if its strides or precision do not suit."""
+        by_column = len(shape) == 2 and not self._row_major
         if _is_tensor(x):
             import torch
 
             dtype = getattr(torch, self.dtype.name)
             if not torch.can_cast(x.dtype, dtype):
                 raise TypeError(f"x must hold {self.dtype.name}, not {x.dtype}")
-            x = x.to(dtype).resolve_conj().resolve_neg().contiguous()
-            return apply(x, x.new_empty(rows))
+            x = x.to(dtype).resolve_conj().resolve_neg()
+            if by_column:
+                return apply(x.T.contiguous().T, x.new_empty(shape[::-1]).T)
+            return apply(x.contiguous(), x.new_empty(shape))
         with _on_device(self._device.id):
             x = cupy.asarray(x)
             if not numpy.can_cast(x.dtype, self.dtype, "same_kind"):
                 raise TypeError(f"x must hold {self.dtype.name}, not {x.dtype}")
-            return apply(cupy.ascontiguousarray(x, self.dtype), cupy.empty(rows, self.dtype))
+            order = "F" if by_column else "C"
+            return apply(cupy.asarray(x, self.dtype, order), cupy.empty(shape, self.dtype, order))
