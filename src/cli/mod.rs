@@ -50,7 +50,7 @@ enum Command {
     /// Show what a matrix is like: its shape, symmetry, row lengths and structure
     Inspect(inspect::Args),
     /// Write a kernel and its packed matrix to a folder, for C, C++ and Python
-    Export(export::Args),
+    Export(Box<export::Args>),
     /// Download matrices of the SuiteSparse collection, by name or by size and kind
     Fetch(fetch::Args),
     /// Tune many matrices, with a report for each; run it again to do only what is left
@@ -82,7 +82,7 @@ impl Command {
             Self::Compare(args) => compare::run(args),
             Self::Run(args) => run::run(args),
             Self::Inspect(args) => inspect::run(args),
-            Self::Export(args) => export::run(args),
+            Self::Export(args) => export::run(*args),
             Self::Enumerate(args) => enumerate::run(args),
             Self::Strategies(args) => strategies::run(args),
             Self::Cache(args) => cache::run(args),
