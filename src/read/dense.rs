@@ -4,8 +4,6 @@ use num_complex::Complex64;
 
 use super::entries::range::ValueRange;
 use super::error::{Cause, Result};
-use super::foreign;
-use super::forms::{market, octave};
 use super::npy::Array;
 use super::options::Options;
 use super::text::body::Body;
@@ -14,10 +12,9 @@ use super::text::declared::{Arrangement, Declared};
 use super::text::fields::Dialect;
 use super::text::lines::Text;
 use super::text::number;
-use super::text::preamble::Preamble;
 use super::text::rules::Rules;
 use super::unpack::Content;
-use super::vector::{SPARSE_FILE, check_kind};
+use super::vector::{Head, SPARSE_FILE, check_kind};
 use crate::matrix::{Order, Scalar, Symmetry, Vectors};
 
 /// Gives the numbers in the order of `vectors`, whichever the file has.
@@ -42,18 +39,10 @@ pub fn parse<T: Scalar>(content: Content, rows: usize, vectors: Vectors) -> Resu
 }
 
 fn from_text<T: Scalar>(text: &mut Text, shape: (usize, usize)) -> Result<(Vec<T>, Order)> {
-    foreign::check_opening(text.opening())?;
-    let above = Preamble::read(text, market::is_banner)?;
-    if let Some(header) = market::Header::read(text, &mut Vec::new())? {
-        return declared(&header.declared, text, shape);
-    }
-    if let Some(variable) = octave::declared(&above, text.line_number())? {
-        return declared(&variable, text, shape);
-    }
-    match above.expect_numbers() {
-        Ok(()) => Ok((table(text, shape)?, Order::Row)),
-        Err(error) if shape.0 == 0 && error.is_empty() => Ok((Vec::new(), Order::Row)),
-        Err(error) => Err(error),
+    match Head::read(text, shape.0)? {
+        Head::Declared(head) => declared(&head, text, shape),
+        Head::Table(_) => Ok((table(text, shape)?, Order::Row)),
+        Head::Empty => Ok((Vec::new(), Order::Row)),
     }
 }
 

@@ -34,19 +34,38 @@ pub fn parse<T: Scalar>(content: Content, length: usize) -> Result<Vec<T>> {
     }
 }
 
+/// What stands above the numbers of a text file.
+pub enum Head {
+    Declared(Declared),
+    Table(Preamble),
+    /// The file has no numbers, and needs none.
+    Empty,
+}
+
+impl Head {
+    /// `length` is that of a vector.
+    pub fn read(text: &mut Text, length: usize) -> Result<Self> {
+        foreign::check_opening(text.opening())?;
+        let above = Preamble::read(text, market::is_banner)?;
+        if let Some(header) = market::Header::read(text, &mut Vec::new())? {
+            return Ok(Self::Declared(header.declared));
+        }
+        if let Some(variable) = octave::declared(&above, text.line_number())? {
+            return Ok(Self::Declared(variable));
+        }
+        match above.expect_numbers() {
+            Ok(()) => Ok(Self::Table(above)),
+            Err(error) if length == 0 && error.is_empty() => Ok(Self::Empty),
+            Err(error) => Err(error),
+        }
+    }
+}
+
 fn from_text<T: Scalar>(text: &mut Text, length: usize) -> Result<Vec<T>> {
-    foreign::check_opening(text.opening())?;
-    let above = Preamble::read(text, market::is_banner)?;
-    if let Some(header) = market::Header::read(text, &mut Vec::new())? {
-        return declared(&header.declared, text, length);
-    }
-    if let Some(variable) = octave::declared(&above, text.line_number())? {
-        return declared(&variable, text, length);
-    }
-    match above.expect_numbers() {
-        Ok(()) => table(&above, text, length),
-        Err(error) if length == 0 && error.is_empty() => Ok(Vec::new()),
-        Err(error) => Err(error),
+    match Head::read(text, length)? {
+        Head::Declared(head) => declared(&head, text, length),
+        Head::Table(above) => table(&above, text, length),
+        Head::Empty => Ok(Vec::new()),
     }
 }
 
