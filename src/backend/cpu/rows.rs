@@ -24,6 +24,6 @@ impl<'a, T> Rows<'a, T> {
     pub unsafe fn part(self, rows: Range<usize>) -> &'a mut [T] {
         assert!(rows.start <= rows.end && rows.end <= self.len);
         // SAFETY: the rows lie inside y, and the caller vouches for the rest.
-        unsafe { std::slice::from_raw_parts_mut(self.start.add(rows.start), rows.len()) }
+        unsafe { std::slice::from_raw_parts_mut(self.start.add(rows.start), rows.end - rows.start) }
     }
 }

@@ -27,6 +27,8 @@ pub struct Job {
     pub target: Target,
     /// Whether all its cells lie inside x. The SIMD loops rely on it.
     pub inside: bool,
+    /// All its columns are less.
+    pub end_col: u32,
 }
 
 /// Where a job's sums go.
@@ -137,13 +139,13 @@ impl Job {
 
         let stage = view.task.and_then(|(blocks, task)| Some(blocks.stage.as_ref()?.starts.range(data, task)));
         let whole_cells = stage.map_or(outline.cols / side, |stage| stage.len()) as u32;
-        let (mut masks, mut inside) = (0, true);
+        let (mut masks, mut end_col) = (0, 0);
         for cols in steps.clone().map(|step| view.cols(step)) {
             if masks > 0 || cols.contains(&MASKED) {
                 lists.masks.push((0..).zip(cols).map(|(lane, col): (u32, _)| u32::from(col != MASKED) << lane).sum());
                 masks += 1;
             }
-            inside &= cols.iter().fold(true, |all, &col| all & (col < whole_cells || col == MASKED));
+            end_col = cols.iter().fold(end_col, |end, &col| end.max(if col == MASKED { 0 } else { col + 1 }));
         }
         let base = offsets_of(&view.walk.cols).map_or(0, |offsets| offsets.base.at(data, view.index));
         lists.extents.push(Extent { steps: steps.len() as u32, full: steps.len() as u32 - masks, base });
@@ -156,7 +158,8 @@ impl Job {
             first_row,
             stage: None,
             target,
-            inside,
+            inside: end_col <= whole_cells,
+            end_col,
         }
     }
 
@@ -193,6 +196,7 @@ impl Job {
             return None;
         }
         (self.slices.end, self.steps.end) = (next.slices.end, next.steps.end);
+        self.end_col = self.end_col.max(next.end_col);
         self.masks += next.masks;
         self.outputs += next.outputs;
         Some(sums)

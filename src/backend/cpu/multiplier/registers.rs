@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use bytemuck::{Pod, Zeroable, cast};
+use bytemuck::{Pod, Zeroable, cast, cast_slice, cast_slice_mut};
 use pulp::{Simd, WithSimd};
 
 use crate::graph::LANES;
@@ -152,6 +152,17 @@ impl<S: Simd, T: Scalar> Registers<S, T> {
         )
     }
 
+    /// Fewer numbers than a register holds, and then zeroes.
+    #[inline(always)]
+    pub fn load_partly(self, numbers: &[T]) -> S::u32s {
+        self.0.partial_load_u32s(cast_slice(numbers))
+    }
+
+    #[inline(always)]
+    pub fn store_partly(self, numbers: &mut [T], register: S::u32s) {
+        self.0.partial_store_u32s(cast_slice_mut(numbers), register);
+    }
+
     #[inline(always)]
     pub fn splat(self, number: T) -> S::u32s {
         self.gather(0, |_| number)
@@ -189,4 +200,16 @@ pub fn write<R: Pod, D: Pod>(data: &mut [D], v: usize, register: R) {
     assert!(v < size_of_val(data) / size_of::<R>());
     // SAFETY: the register lies inside the data, and any bits are plain data.
     unsafe { data.as_mut_ptr().cast::<R>().add(v).write_unaligned(register) }
+}
+
+/// Asks for a cache line ahead of its use. The address may be any.
+#[inline(always)]
+pub fn prefetch<D>(address: *const D) {
+    // SAFETY: every x86-64 processor has the instruction, and it never faults.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
 }

@@ -4,6 +4,7 @@ use std::marker::PhantomData;
 
 use crate::backend::cpu::pool::Pool;
 use crate::backend::cpu::rows::Rows;
+use crate::codec::MASKED;
 use crate::matrix::Scalar;
 
 /// So many rows of X are transposed together, which keeps them in L1.
@@ -49,8 +50,15 @@ impl<'a, T: Scalar> Input<'a, T> {
         }
     }
 
-    pub fn is_all_in_place(&self) -> bool {
-        self.copied == 0
+    /// Whether so many of the first rows are read in place.
+    pub fn has_in_place(&self, rows: u32) -> bool {
+        rows <= self.in_place
+    }
+
+    /// The rows from `first` on.
+    #[inline(always)]
+    pub fn starting_at(&self, first: u32) -> InPlace<T> {
+        InPlace { x: self.row_in_place(first), stride_bytes: self.stride_bytes as usize, zeroes: self.row(MASKED) }
     }
 
     /// Any row that X lacks, such as that of a masked lane, is 0.
@@ -60,10 +68,24 @@ impl<'a, T: Scalar> Input<'a, T> {
         std::hint::select_unpredictable(row < self.in_place, self.row_in_place(row), copy)
     }
 
-    /// It can be read only if the row is one of those in place.
     #[inline(always)]
-    pub fn row_in_place(&self, row: u32) -> *const T {
+    fn row_in_place(&self, row: u32) -> *const T {
         self.x.wrapping_byte_add(row as usize * self.stride_bytes as usize)
+    }
+}
+
+/// Rows of X that are read in place.
+#[derive(Clone, Copy)]
+pub struct InPlace<T> {
+    x: *const T,
+    stride_bytes: usize,
+    pub zeroes: *const T,
+}
+
+impl<T> InPlace<T> {
+    #[inline(always)]
+    pub fn row(self, row: u32) -> *const T {
+        self.x.wrapping_byte_add(row as usize * self.stride_bytes)
     }
 }
 

@@ -1,8 +1,9 @@
 //! Y = α·A·X + β·Y for several vectors, from the same jobs as for one.
 //!
-//! Here a register runs across the vectors, and not across the lanes. A few steps at a time are decoded into *terms*:
-//! a value, and the address of the row of X that it multiplies. So one loop serves every codec and fold.
+//! Here a register runs across the vectors, and not across the lanes. A few steps at a time become *terms*: for each
+//! lane a value, and the row of X that it multiplies. So one loop serves every codec and fold.
 
+mod delivery;
 mod input;
 mod output;
 mod sums;
@@ -28,9 +29,10 @@ use crate::codec::memory::reserve_items;
 use crate::layout::{Layout, Outline, Refusal};
 use crate::matrix::{Order, Scalar, Vectors};
 
-/// A pass over the matrix takes so many bytes of each row of X. The sums of a slice then fill half of a small L1, and
-/// no buffer grows with the number of vectors.
-const BYTES_PER_PASS: usize = 512;
+/// A pass over the matrix takes so many bytes of each row of X, so that no buffer grows with the number of vectors.
+/// A row-major X is read best in long rows. A column-major one is copied, which is quickest if the copy is small.
+const ROW_BYTES_PER_PASS: usize = 4096;
+const COLUMN_BYTES_PER_PASS: usize = 512;
 
 /// What a product of several vectors needs beside its layout. Its buffers only grow.
 pub struct Several {
@@ -73,7 +75,8 @@ impl Several {
         assignment: &Assignment,
         vectors: Vectors,
     ) -> Result<(), Refusal> {
-        let (count, width) = (vectors.count().min(vectors_per_pass::<T>()), self.isa.register_width::<T>());
+        let (count, width) =
+            (vectors.count().min(vectors_per_pass::<T>(vectors.order())), self.isa.register_width::<T>());
         let padded = count.next_multiple_of(width);
         if vectors.order() == Order::Column {
             self.transposed.grow::<T>(outline.cols * count)?;
@@ -94,8 +97,8 @@ impl Several {
         let (x_strides, y_strides) = (vectors.x_strides(cols), vectors.y_strides(rows));
         assert_eq!((x.len(), y.len()), (x_strides.span, y_strides.span));
 
-        for first in (0..vectors.count()).step_by(vectors_per_pass::<T>()) {
-            let count = vectors_per_pass::<T>().min(vectors.count() - first);
+        for first in (0..vectors.count()).step_by(vectors_per_pass::<T>(vectors.order())) {
+            let count = vectors_per_pass::<T>(vectors.order()).min(vectors.count() - first);
             let padded = count.next_multiple_of(self.isa.register_width::<T>());
             // With no rows, X or Y has no numbers at all.
             let x = x.get(x_strides.index(0, first)..).unwrap_or_default();
@@ -115,8 +118,12 @@ impl Several {
     }
 }
 
-fn vectors_per_pass<T>() -> usize {
-    BYTES_PER_PASS / size_of::<T>()
+fn vectors_per_pass<T>(order: Order) -> usize {
+    let bytes = match order {
+        Order::Row => ROW_BYTES_PER_PASS,
+        Order::Column => COLUMN_BYTES_PER_PASS,
+    };
+    bytes / size_of::<T>()
 }
 
 /// Reads the matrix once.

@@ -12,17 +12,17 @@ use crate::testing::first_difference;
 use crate::testing::samples::{Sample, for_each_scalar, seeds};
 
 /// Around the widths of registers.
-const COUNTS: [usize; 10] = [1, 2, 3, 4, 5, 7, 8, 9, 16, 17];
+const COUNTS: [usize; 11] = [1, 2, 3, 4, 5, 7, 8, 9, 16, 17, 67];
 
 fn draw_vectors<T>(rows: usize, cols: usize, rng: &mut StdRng) -> Vectors {
-    let count = if cols > 10_000 {
-        2
-    } else if rng.random_bool(0.1) {
-        vectors_per_pass::<T>() + rng.random_range(0..10) - 3
+    let (order, numbers) = (if rng.random() { Order::Row } else { Order::Column }, rows + cols);
+    let near_a_pass = vectors_per_pass::<T>(order) + rng.random_range(0..10) - 3;
+    let count = if numbers * near_a_pass < 40_000 && rng.random_bool(0.2) {
+        near_a_pass
     } else {
-        *COUNTS.choose(rng).unwrap()
+        (*COUNTS.choose(rng).unwrap()).min(200_000 / numbers)
     };
-    let vectors = Vectors::new(count, if rng.random() { Order::Row } else { Order::Column });
+    let vectors = Vectors::new(count, order);
     if count > 1 && rng.random() {
         return vectors;
     }
