@@ -180,13 +180,14 @@ static PetscErrorCode test_new_patterns(void) {
   PetscFunctionReturn(0);
 }
 
+// The width tells these four matrices apart in -spmv_tune_view.
 static PetscErrorCode test_conversions(void) {
   char type[64];
   MatType own_type;
   Mat A, B;
 
   PetscFunctionBeginUser;
-  STEP(A, create(SIZE, &A));
+  STEP(A, create(SIZE + 2, &A));
   PetscCall(MatGetType(A, &own_type));
   PetscCall(PetscStrncpy(type, own_type, sizeof type));
   STEP(B, MatConvert(A, MATAIJ, MAT_INITIAL_MATRIX, &B));
@@ -196,6 +197,12 @@ static PetscErrorCode test_conversions(void) {
   STEP(A, MatConvert(A, type, MAT_INPLACE_MATRIX, &A));
   PetscCall(MatDestroy(&A));
   PetscCall(MatDestroy(&B));
+
+  PetscCall(
+      MatCreateAIJ(PETSC_COMM_WORLD, PETSC_DECIDE, PETSC_DECIDE, SIZE, SIZE + 2, PER_ROW, NULL, PER_ROW, NULL, &A));
+  PetscCall(fill(A, 0));
+  STEP(A, MatSetFromOptions(A));
+  PetscCall(MatDestroy(&A));
   PetscFunctionReturn(0);
 }
 

@@ -130,6 +130,8 @@ class Plugin(unittest.TestCase):
         kind = "-mat_type aijspmvtunecuda" if ON_GPU else OURS
         output = self.output("operations", ranks, f"{kind} -spmv_tune_after 0", *plugin())
         self.assertGreater(len(views(output)), 15 * ranks)
+        converted = [view for view in views(output) if view.cols == 92 // ranks and not view.transposed]
+        self.assertGreaterEqual(len(converted), 4 * ranks, output)
         # Only the product with an infinite value is PETSc's.
         self.assertEqual(sum(view.products - view.served for view in views(output)), 1, output)
 
