@@ -128,6 +128,7 @@ static void test_empty_matrices(void) {
 
 int main(void) {
   CHECK(*spmv_tune_last_error() == 0);
+  CHECK(strcmp(spmv_tune_version(), PACKAGE_VERSION) == 0);
   test_matrices();
   test_options();
   test_calls();
