@@ -161,8 +161,9 @@ class Operator(LinearOperator):  # type: ignore[misc]
         or, in column order, of their columns, in numbers. `A.T` and `A.H` are prepared by calls of their own.
         """
         if leading is not None:
-            for_x, for_y = leading
-            leading = checked_size("leading", for_x), checked_size("leading", for_y)
+            if numpy.shape(leading) != (2,):
+                raise ValueError(f"leading must be a pair, for X and for Y, not {leading!r}")
+            leading = checked_size("leading", leading[0]), checked_size("leading", leading[1])
         self._native.prepare_vectors(self._engine_op, checked_size("vectors", vectors), checked_order(order), leading)
 
     def update(self, b: Any) -> None:

@@ -109,6 +109,7 @@ def test_apply_refuses_blocks_that_do_not_match(backend: Backend) -> None:
         ((2.0,), TypeError, "vectors"),
         ((2, "C"), ValueError, "order"),
         ((4, "row", (4, 3)), ValueError, "leading dimension of Y"),
+        ((4, "row", 4), ValueError, "pair"),
         ((4, "row", (-4, 4)), ValueError, "leading"),
     ],
 )
