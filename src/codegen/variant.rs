@@ -127,3 +127,48 @@ fn default_width(outline: &Outline, count: usize, spread: usize, run: usize) -> 
     let widest = if spread > 1 { widest } else { widest.max(2) };
     count.div_ceil(count.div_ceil(spread * widest) * spread).next_multiple_of(run)
 }
+
+#[cfg(test)]
+mod tests {
+    use itertools::iproduct;
+
+    use super::*;
+    use crate::testing::samples::Sample;
+
+    fn variant(graph: &str, vectors: Vectors, shared_bytes: usize) -> Variant {
+        let Sample { layout, graph, .. } = Sample::<f32>::new(graph.parse().unwrap(), 4);
+        Variant::new(&layout.outline, &graph.schedule, vectors, shared_bytes)
+    }
+
+    #[test]
+    fn lanes_are_spread_over_a_row_of_x_where_the_layout_allows() {
+        let shape = |graph, count, order| {
+            let Variant { spread, width, load, .. } = variant(graph, Vectors::new(count, order), usize::MAX);
+            [spread, width, load]
+        };
+        assert_eq!(shape("input > compress", 32, Order::Row), [8, 4, 4]);
+        assert_eq!(shape("input > compress", 33, Order::Row), [8, 3, 1]);
+        assert_eq!(shape("input > compress", 6, Order::Row), [2, 4, 2]);
+        assert_eq!(shape("input > compress", 32, Order::Column), [1, 8, 1]);
+        assert_eq!(shape("input > compress > thread-nnz(4)", 32, Order::Row), [1, 8, 4]);
+        assert_eq!(shape("input > compress > fused(spread=2,width=6)", 32, Order::Row), [2, 6, 2]);
+    }
+
+    #[test]
+    fn no_panel_has_a_single_vector_unless_asked() {
+        let graphs = ["input > compress", "input > dense(8) > compress", "input > compress > thread-nnz(4)"];
+        for (graph, count, order) in iproduct!(graphs, [2, 3, 5, 17, 1023], [Order::Row, Order::Column]) {
+            assert!(variant(graph, Vectors::new(count, order), usize::MAX).panel() > 1, "{graph}, {count}, {order}");
+        }
+    }
+
+    #[test]
+    fn with_little_shared_memory_x_leaves_it_before_the_panel_narrows() {
+        let graph = "input > compress > block-rows(64) > stage-x(128) > col-order(64) > thread-nnz(2)";
+        let fitted = |shared_bytes| {
+            let Variant { stages_x, width, .. } = variant(graph, Vectors::new(8, Order::Row), shared_bytes);
+            (stages_x, width)
+        };
+        assert_eq!([8192, 4096, 1536].map(fitted), [(true, 8), (false, 8), (false, 4)]);
+    }
+}
