@@ -70,18 +70,6 @@ template <class Heads> struct AdjacentCols {
   INLINE Column decode(Code code) const { return {u32(code) + lane(), (u32(code >> 32) & 1u << lane()) != 0}; }
 };
 
-// A head with no lane names, counting from 1, a row of 32 listed columns.
-template <class Heads, class Lists> struct StrayCols : AdjacentCols<Heads> {
-  const Args& a;
-  INLINE StrayCols(const Args& a, u32 slice) : AdjacentCols<Heads>(a, slice), a(a) {}
-
-  INLINE Column decode(u64 code) const {
-    if (code >> 32 || !code) return AdjacentCols<Heads>::decode(code);
-    u32 listed = Lists::slot(a, u32(code) - 1);
-    return {listed, listed != ~0u};
-  }
-};
-
 // Slices share their heads, which count from each one's own base.
 template <class Heads, class Shift, class Base> struct SharedCols : AdjacentCols<Heads> {
   u32 shift, base;

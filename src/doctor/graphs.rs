@@ -24,7 +24,7 @@ impl Numbers {
     }
 }
 
-pub const GRAPHS: [(&str, Numbers); 46] = [
+pub const GRAPHS: [(&str, Numbers); 45] = [
     // Lanes and shuffles.
     ("input > compress > fused", Few),
     ("input > sort(step=2) > compress > pad(multiple=48,length=2) > warp-rows(4) > cols16 > fused(unroll=1)", Few),
@@ -125,11 +125,6 @@ pub const GRAPHS: [(&str, Numbers); 46] = [
     ("input > compress > warp-rows(8) > cols(5) > cols(13) > cols(21) > fused(load=stream)", Few),
     ("input > dense(2) > compress > thread-nnz(2) > cols(17) > fused(unroll=2,phased)", Few),
     ("input > compress > warp-cols(96) > cols(19) > fused(load=stream,keep=40)", Few),
-    // Diagonals with strays.
-    (
-        "input > row-div(lowest=64,highest=64) {0: compress > mostly-diagonals(fill=50), 1: compress > warp-cols(256)} > fused",
-        Few,
-    ),
     // Clusters, and pairs that are stored once.
     (
         "input > cluster > compress > block-nnz(3000) > stage-x(4000) > sort > warp-rows(16) > cols(12) > fused(load=stream)",

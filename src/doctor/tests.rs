@@ -19,7 +19,7 @@ fn words(cases: &[Case]) -> BTreeSet<String> {
 fn the_graphs_use_every_node_and_knob() {
     let all = "input dense sort window row-div col-div width entries hot compress pad block-rows block-nnz block-cols \
         stage-x col-order warp-rows warp-cols thread-row thread-cols thread-nnz strided whole cols16 cols8 diagonals \
-        twins windows bits shared staged symmetric turns count keep store cluster mirror hermitian deterministic launch cols mostly-diagonals \
+        twins windows bits shared staged symmetric turns count keep store cluster mirror hermitian deterministic launch cols \
         bitmap constant dictionary narrow even-steps streams fused queue grid staggered resident phased stream atomics row morton \
         spread passes";
     let used = words(&cases(true));
@@ -61,7 +61,7 @@ fn forms(shape: &Outline) -> Vec<String> {
 #[test]
 fn the_layouts_use_every_codec_and_reduction() {
     let all = "offsets2 offsets4 stepped adjacent plain constant dictionary1 dictionary2 I8 I16 F32 holes staged lanes1 \
-        twins shared windows1 windows2 pooled staged-dictionary bits strays scatter-deterministic mirror-false mirror-true \
+        twins shared windows1 windows2 pooled staged-dictionary bits scatter-deterministic mirror-false mirror-true \
         lanes2 lanes4 lanes8 lanes16 lanes32 scan-false scan-true scatter Store Add Shared(0) Slot(0) Drop";
     let layout = |case: &Case| build(case.graph.as_ref().unwrap(), &case.matrix.matrix::<f64>(case.numbers)).unwrap();
     let forms = cases(true).iter().map(|case| forms(&layout(case).outline)).collect_vec();

@@ -151,7 +151,7 @@ fn the_random_samples_reach_every_form_of_layout() {
     }
     let seen: BTreeSet<String> = seen.iter().map(|form| form.replace('"', "")).collect();
     let forms: [(&str, &[&str]); 13] = [
-        ("cols.kind=", &["offsets", "stepped", "adjacent", "shared", "windows", "twins", "bits", "strays"]),
+        ("cols.kind=", &["offsets", "stepped", "adjacent", "shared", "windows", "twins", "bits"]),
         ("codes.width=", &["1", "2", "4"]),
         ("vals.kind=", &["plain", "constant", "dictionary", "narrow", "pooled"]),
         ("vals.staged=", &["true", "false"]),
@@ -215,15 +215,4 @@ fn a_block_stores_its_symmetric_or_hermitian_pairs_once() {
     // Each of the two blocks has 190 pairs.
     assert_eq!([stored("mirror(20)", symmetric), stored("mirror(20,hermitian)", hermitian)], [1600 - 380; 2]);
     assert_eq!([stored("mirror(20)", hermitian), stored("mirror(20,hermitian)", symmetric)], [1600; 2]);
-}
-
-#[test]
-fn a_stray_in_every_row_costs_one_step() {
-    let band = iproduct!(0..64, 0..9).map(|(row, k)| (row, row + 3 * k, 1.0));
-    let matrix = Matrix::from_triplets((64, 999), band.chain((0..64).map(|row| (row, 998 - row, 1.0))));
-    let steps = |codec: &str| {
-        let graph = format!("input > compress > {codec}(fill=1)").parse().unwrap();
-        build(&graph, &matrix, usize::MAX).unwrap().outline.walks().map(|walk| walk.longest).max()
-    };
-    assert_eq!([steps("mostly-diagonals"), steps("diagonals")], [Some(9 + 1), Some(9 + 32)]);
 }

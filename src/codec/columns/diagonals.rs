@@ -56,7 +56,10 @@ impl ColumnCodec for Diagonals {
 
     fn check(&self, lanes_per_row: Option<usize>) -> Result<(), String> {
         self.fill.check()?;
-        check_one_lane_a_row(lanes_per_row)
+        if lanes_per_row != Some(1) {
+            return Err("it needs one lane a row: warp-rows(32) or thread-row".into());
+        }
+        Ok(())
     }
 
     fn least_bytes(&self) -> usize {
@@ -64,18 +67,13 @@ impl ColumnCodec for Diagonals {
     }
 
     fn accept<'a>(&self, slice: Slice<'a>, _: &mut Grid) -> Option<Accepted<'a>> {
-        let steps = for_each_diagonal(&slice, self.fill.most_steps(&slice), |_| {})?;
+        let steps = arrange(&slice, self.fill.most_steps(&slice), |_, _| {})?;
         Some(Accepted { steps, ..Accepted::new(slice, Form { priority: 0, width: 0 }) })
     }
 
     fn fill(slice: &Slice, grid: &mut Grid) {
-        let (steps, mut step) = (grid.steps().len(), 0);
-        for_each_diagonal(slice, steps, |entries| {
-            for &(lane, entry) in entries {
-                grid.put(slice, step * LANES + lane, entry);
-            }
-            step += 1;
-        });
+        let steps = grid.steps().len();
+        arrange(slice, steps, |position, entry| grid.put(slice, position, entry));
     }
 
     fn encode(&self, writer: &mut Writer) -> Result<DiagonalColumns, Refusal> {
@@ -83,12 +81,9 @@ impl ColumnCodec for Diagonals {
     }
 }
 
-pub(super) fn check_one_lane_a_row(lanes_per_row: Option<usize>) -> Result<(), String> {
-    if lanes_per_row == Some(1) { Ok(()) } else { Err("it needs one lane a row: warp-rows(32) or thread-row".into()) }
-}
-
-/// Calls `visit` with the lanes and entries of each diagonal, and counts the diagonals, unless there are more than `most`.
-pub(super) fn for_each_diagonal(slice: &Slice, most: usize, mut visit: impl FnMut(&[(usize, usize)])) -> Option<usize> {
+/// Gives each diagonal its own step, and counts the steps, unless there are more than `most`.
+/// `put` gets each position and its entry.
+fn arrange(slice: &Slice, most: usize, mut put: impl FnMut(usize, usize)) -> Option<usize> {
     const NONE_LEFT: u32 = u32::MAX;
     let cols = &*slice.entries.cols;
     // Entries lie on one diagonal if their columns less their lanes are equal. Adding 32 keeps that positive.
@@ -97,22 +92,18 @@ pub(super) fn for_each_diagonal(slice: &Slice, most: usize, mut visit: impl FnMu
     };
     let mut rests: [_; LANES] = array::from_fn(|lane| slice.runs.get(lane).map_or(0..0, |run| run.entries()));
     let mut diagonals: [u32; LANES] = array::from_fn(|lane| next_diagonal(lane, &rests[lane]));
-    let mut entries = [(0, 0); LANES];
-    for count in 0..=most {
+    for step in 0..=most {
         let least = diagonals.iter().copied().min().unwrap_or(NONE_LEFT);
         if least == NONE_LEFT {
-            return Some(count);
+            return Some(step);
         }
-        let mut found = 0;
         for (lane, (diagonal, rest)) in diagonals.iter_mut().zip(&mut rests).enumerate() {
             if *diagonal == least {
-                entries[found] = (lane, rest.start);
-                found += 1;
+                put(step * LANES + lane, rest.start);
                 rest.start += 1;
                 *diagonal = next_diagonal(lane, rest);
             }
         }
-        visit(&entries[..found]);
     }
     None
 }

@@ -7,7 +7,6 @@ mod cols16;
 mod cols8;
 mod diagonals;
 mod interface;
-mod mostly_diagonals;
 mod offsets;
 mod twins;
 mod windows;
@@ -113,7 +112,6 @@ column_codecs! {
     diagonals::Diagonals,
     bitmap::Bitmap,
     any_width::AnyWidth,
-    mostly_diagonals::MostlyDiagonals,
 }
 
 /// Gives a slice to the first of `codecs` that accepts it, and says which that is. `grid` is scratch.
