@@ -51,10 +51,10 @@ INLINE Complex<double> read_once(const Complex<double>* at) {
   return {both.x, both.y};
 }
 
-INLINE void store_y(Run& y, Run result) {
+INLINE void store_y(YRun& y, YRun result) {
   if constexpr (!STREAM_Y) {
     y = result;
-  } else if constexpr (LOAD > 1) {
+  } else if constexpr (Y_LOAD > 1) {
     __stcs(reinterpret_cast<WideRun*>(&y), *reinterpret_cast<WideRun*>(&result));
   } else {
 #pragma unroll

@@ -8,7 +8,7 @@ template <class X> INLINE u32 location_of(Column column, u32 zero) { return colu
 
 // A wide load under a condition costs the assembler a move for each word, and twice the registers. A load of zeros in
 // its place costs neither. The emulator knows no memory but the arguments'.
-__device__ const Run ZEROS = {};
+__device__ const XRun ZEROS = {};
 #ifdef __CUDA_ARCH__
 constexpr bool LOADS_ZEROS = SPREAD * LOAD > 1;
 #else
@@ -29,7 +29,7 @@ struct GlobalX {
 #pragma unroll
       for (int v = 0; v < WIDTH; v += LOAD) {
         const Scalar* first = x_at(a, col * CELL, j, v);
-        Run run = cached_run(is_there ? first : ZEROS.at);
+        XRun run = load_run(is_there ? first : ZEROS.at);
 #pragma unroll
         for (int k = 0; k < LOAD; k++) x.at(j, v + k) = run.at[k];
       }

@@ -15,26 +15,26 @@ template <class F> INLINE void each_y(const Args& a, u32 row, F write) {
 #pragma unroll
   for (u32 i = 0; i < CELL; i++)
 #pragma unroll
-    for (int v = 0; v < WIDTH; v += LOAD)
+    for (int v = 0; v < WIDTH; v += Y_LOAD)
       if ((ROWS % CELL == 0 || row * CELL + i < ROWS) && has_vector(a, v))
-        write(*reinterpret_cast<Run*>(y_at(a, row * CELL + i, v)), i, v);
+        write(*reinterpret_cast<YRun*>(y_at(a, row * CELL + i, v)), i, v);
 }
 
 // Stores `more` + β·y.
-INLINE void update_y(const Args& a, Run& y, Run more) {
+INLINE void update_y(const Args& a, YRun& y, YRun more) {
   if (!is_zero(a.beta)) {
-    Run before = y;
+    YRun before = y;
 #pragma unroll
-    for (int k = 0; k < LOAD; k++) more.at[k] += a.beta * before.at[k];
+    for (int k = 0; k < Y_LOAD; k++) more.at[k] += a.beta * before.at[k];
   }
   store_y(y, more);
 }
 
 INLINE void store_row(const Args& a, u32 row, Vec sum) {
-  each_y(a, row, [&](Run& y, u32 i, int v) {
-    Run scaled;
+  each_y(a, row, [&](YRun& y, u32 i, int v) {
+    YRun scaled;
 #pragma unroll
-    for (int k = 0; k < LOAD; k++) scaled.at[k] = a.alpha * sum.at(i, v + k);
+    for (int k = 0; k < Y_LOAD; k++) scaled.at[k] = a.alpha * sum.at(i, v + k);
     update_y(a, y, scaled);
   });
 }
@@ -50,21 +50,19 @@ INLINE void add_atomically(Vec& to, Vec more) {
 }
 
 INLINE void add_to_row(const Args& a, u32 row, Vec sum) {
-  each_y(a, row, [&](Run& y, u32 i, int v) {
+  each_y(a, row, [&](YRun& y, u32 i, int v) {
 #pragma unroll
-    for (int k = 0; k < LOAD; k++) add_atomically(y.at[k], a.alpha * sum.at(i, v + k));
+    for (int k = 0; k < Y_LOAD; k++) add_atomically(y.at[k], a.alpha * sum.at(i, v + k));
   });
 }
-
-INLINE u32 team_in_grid(const Args& a) { return a.block * BLOCK_TEAMS + team_in_block(); }
 
 // The launch before a product that adds to some rows atomically.
 template <u32 COUNT, class Rows> INLINE void prepare_rows(const Args& a) {
   u32 i = team_in_grid(a);
   if (i >= COUNT) return;
-  each_y(a, Rows::at(a, i), [&](Run& y, u32, int) {
+  each_y(a, Rows::at(a, i), [&](YRun& y, u32, int) {
 #pragma unroll
-    for (int k = 0; k < LOAD; k++) y.at[k] = is_zero(a.beta) ? Scalar{} : a.beta * y.at[k];
+    for (int k = 0; k < Y_LOAD; k++) y.at[k] = is_zero(a.beta) ? Scalar{} : a.beta * y.at[k];
   });
 }
 

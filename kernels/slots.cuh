@@ -25,7 +25,7 @@ template <u32 COUNT, class First, class Writers> struct Slots {
 
   // TEAMS adjacent teams call it with the same slot and sum. It is true for the last writer, whose sum is then the row's.
   template <int TEAMS> static INLINE bool join(const Args& a, Range row, u32 slot, Vec& sum) {
-    constexpr int BATCH = TEAMS == 32 && Vec::WORDS == 1 ? 4 : 1;
+    constexpr int BATCH = TEAMS * SPREAD == 32 && Vec::WORDS <= (SPREAD > 1 ? 4 : 1) ? 4 : 1;
     const u32 first = row.first, writers = row.count;
     u32 before = 0;
     if (team() % TEAMS == 0) {

@@ -2,9 +2,9 @@
 //
 // Several vectors are cut into panels of SPREAD × WIDTH. Each panel has a grid and a scratch of its own, and so is a
 // product by itself. A lane's vectors come in runs of LOAD, which one instruction loads, and the members of a team
-// take adjacent runs.
+// take adjacent runs. If a column-major X is TRANSPOSED, those are runs of a row-major copy of the panel, in scratch.
 
-constexpr int PANEL = SPREAD * WIDTH;
+constexpr int PANEL = SPREAD * WIDTH, Y_LOAD = ROW_MAJOR ? LOAD : 1;
 
 struct Args {
   const char* data;
@@ -35,24 +35,31 @@ template <u32 GRID, u64 SCRATCH_BYTES, bool PASSES> INLINE Args in_panel(Args a)
 // How far a lane's vector `v` is from its first.
 INLINE int vector_offset(int v) { return v / LOAD * LOAD * SPREAD + v % LOAD; }
 
-// The last panel may overhang X and Y. It never cuts a run.
+// The last panel may overhang X and Y. If they are row-major, it never cuts a run.
 INLINE bool has_vector(const Args& a, int v) { return (SPREAD == 1 && v == 0) || vector_offset(v) < a.vectors; }
 
 INLINE Scalar* y_at(const Args& a, u32 row, int v) {
   return ROW_MAJOR ? a.y + u64(row) * a.y_leading + vector_offset(v) : a.y + row + u64(vector_offset(v)) * a.y_leading;
 }
 
+INLINE Scalar* copy_at(const Args& a, u32 row, int v) {
+  return reinterpret_cast<Scalar*>(a.scratch + COPY_AT) + member() * LOAD + u64(row) * PANEL + vector_offset(v);
+}
+
 // Row `row` + `more` of X. Past the last vector it gives the last run, whose sums are dropped: a load with no condition
 // needs no branch. A stride in bytes lets one instruction find the row.
 INLINE const Scalar* x_at(const Args& a, u32 row, u32 more, int v) {
   int vector = has_vector(a, v) ? vector_offset(v) : a.vectors - LOAD;
-  if constexpr (ROW_MAJOR) return (const Scalar*)((const char*)(a.x + vector) + u64(row + more) * u32(a.x_leading * sizeof(Scalar)));
+  if constexpr (TRANSPOSED) return copy_at(a, row + more, v);
+  else if constexpr (ROW_MAJOR) return (const Scalar*)((const char*)(a.x + vector) + u64(row + more) * u32(a.x_leading * sizeof(Scalar)));
   else return a.x + vector * (long long)a.x_leading + row + more;
 }
 
-struct alignas(LOAD * sizeof(Scalar)) Run {
-  Scalar at[LOAD];
+template <int COUNT> struct alignas(COUNT * sizeof(Scalar)) Run {
+  Scalar at[COUNT];
 };
+using XRun = Run<LOAD>;
+using YRun = Run<Y_LOAD>;
 
 // The type that CUDA's loads and stores take for so many bytes of real numbers.
 template <class T, int BYTES> struct Wide {
@@ -67,11 +74,27 @@ template <> struct Wide<float, 16> {
 template <> struct Wide<double, 16> {
   using Type = double2;
 };
-using WideRun = Wide<Real, sizeof(Run)>::Type;
+using WideRun = Wide<Real, sizeof(XRun)>::Type;
 
-INLINE Run cached_run(const Scalar* first) {
-  Run run;
-  if constexpr (LOAD == 1) run.at[0] = cached(first);
+// The copy is not constant, since a launch of the product writes it.
+INLINE XRun load_run(const Scalar* first) {
+  XRun run;
+  if constexpr (TRANSPOSED) reinterpret_cast<WideRun&>(run) = *reinterpret_cast<const WideRun*>(first);
+  else if constexpr (LOAD == 1) run.at[0] = cached(first);
   else reinterpret_cast<WideRun&>(run) = __ldg(reinterpret_cast<const WideRun*>(first));
   return run;
+}
+
+INLINE u32 team_in_grid(const Args& a) { return a.block * BLOCK_TEAMS + team_in_block(); }
+
+// The launch before a product whose X is TRANSPOSED. A team copies one row.
+INLINE void transpose_x(const Args& a) {
+  u32 row = team_in_grid(a);
+  if (row >= COLS) return;
+  XRun runs[WIDTH / LOAD] = {};
+#pragma unroll
+  for (int v = 0; v < WIDTH; v++)
+    if (has_vector(a, v)) runs[v / LOAD].at[v % LOAD] = cached(a.x + row + u64(vector_offset(v)) * a.x_leading);
+#pragma unroll
+  for (int v = 0; v < WIDTH; v += LOAD) *reinterpret_cast<XRun*>(copy_at(a, row, v)) = runs[v / LOAD];
 }

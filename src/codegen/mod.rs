@@ -40,6 +40,8 @@ const HEADERS: [&str; 13] = [
 ];
 const QUEUE_HEADER: &str = include_str!("../../kernels/queue.cuh");
 
+const LINE_BYTES: usize = 128;
+
 /// All that the template reads.
 #[derive(Serialize)]
 struct Source<'a> {
@@ -59,7 +61,10 @@ struct Source<'a> {
     stream_y: bool,
     shared: &'a SharedMemory,
     scratch_bytes: usize,
+    /// Where a transposed X starts in scratch.
+    copy_at: usize,
     queues: Option<Queues>,
+    transpose: Option<Launch>,
     prepare: Option<Launch>,
     kernels: Vec<Kernel>,
     add_slots: Option<Launch>,
@@ -92,9 +97,12 @@ pub fn emit<'a>(outline: &'a Outline, schedule: &Schedule, variant: &Variant) ->
         ScheduleKind::Streams | ScheduleKind::Fused { .. } => None,
     };
     let head_bytes = queues.as_ref().map_or(0, |_| (2 * outline.procedures.len() + 1) * size_of::<u32>());
-    // The next panel's scratch follows, and must be aligned too.
-    let scratch_bytes = (slot_bytes + head_bytes).next_multiple_of(WIDEST_LOAD_BYTES);
-    let shared = SharedMemory::new(outline, schedule, variant);
+    let copy_bytes = if variant.transposed { outline.cols * variant.panel() * outline.scalar.bytes() } else { 0 };
+    // The copy of X comes last. It starts at a cache line, and so does the next panel's scratch.
+    let alignment = if variant.transposed { LINE_BYTES } else { WIDEST_LOAD_BYTES };
+    let copy_at = (slot_bytes + head_bytes).next_multiple_of(alignment);
+    let scratch_bytes = copy_at + copy_bytes.next_multiple_of(alignment);
+    let shared = variant.shared_memory(outline, schedule);
     let arguments = if variant.order.is_some() { &Argument::SEVERAL[..] } else { &Argument::PRODUCT[..] };
 
     let codecs_of = |procedure: &'a Procedure| {
@@ -126,7 +134,9 @@ pub fn emit<'a>(outline: &'a Outline, schedule: &Schedule, variant: &Variant) ->
         stream_y: schedule.store == Load::Stream,
         shared: &shared,
         scratch_bytes,
+        copy_at,
         queues,
+        transpose: (copy_bytes > 0).then(|| plain_launch("spmv_transpose", outline.cols)),
         prepare: outline.prepared.as_ref().map(|rows| plain_launch("spmv_prepare", rows.count)),
         kernels: kernels(outline, schedule, &shared.bytes),
         add_slots: outline
@@ -135,16 +145,10 @@ pub fn emit<'a>(outline: &'a Outline, schedule: &Schedule, variant: &Variant) ->
             .map(|rows| plain_launch("spmv_add_slots", rows.count + (LANES / variant.spread - 1) * rows.long)),
     };
     let text = render("program", &source);
-    let mut stages = Vec::new();
-    if let Some(prepare) = source.prepare {
-        stages.push(vec![prepare]);
-    }
-    if !source.kernels.is_empty() {
-        stages.push(source.kernels.into_iter().map(|kernel| kernel.launch).collect());
-    }
-    if let Some(add_slots) = source.add_slots {
-        stages.push(vec![add_slots]);
-    }
+    let products = source.kernels.into_iter().map(|kernel| kernel.launch).collect();
+    let stages =
+        [Vec::from_iter(source.transpose), Vec::from_iter(source.prepare), products, Vec::from_iter(source.add_slots)];
+    let stages = stages.into_iter().filter(|stage| !stage.is_empty()).collect();
     Program { source: text, arguments: arguments.into(), panel: variant.panel(), scratch_bytes, stages }
 }
 

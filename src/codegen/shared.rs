@@ -2,7 +2,6 @@
 
 use serde::Serialize;
 
-use super::variant::Variant;
 use crate::graph::{Schedule, ScheduleKind};
 use crate::layout::{Array, Outline, Procedure};
 
@@ -30,16 +29,17 @@ struct Dictionary {
 }
 
 impl SharedMemory {
-    pub fn new(outline: &Outline, schedule: &Schedule, variant: &Variant) -> Self {
+    /// For a panel of so many vectors. Unless it `stages_x`, `stage-x` copies only the numbers of the columns.
+    pub fn new(outline: &Outline, schedule: &Schedule, panel: usize, stages_x: bool) -> Self {
         let at = if matches!(schedule.kind, ScheduleKind::Queue { .. }) { TICKET_BYTES } else { 0 };
         let dictionary =
             outline.staged_table().map(|table| Dictionary { table, count: table.bytes / outline.scalar.bytes(), at });
         let sums_at = at + dictionary.as_ref().map_or(0, |dictionary| dictionary.count * BANKS_BYTES);
-        let sum_bytes = variant.panel() * outline.cell * outline.scalar.bytes();
-        let column_bytes = if variant.stages_x { sum_bytes } else { size_of::<u32>() };
+        let sum_bytes = panel * outline.cell * outline.scalar.bytes();
+        let column_bytes = if stages_x { sum_bytes } else { size_of::<u32>() };
         let places = |procedure| {
             let (sums, staged) = most_kept(procedure);
-            let zero_rows = usize::from(variant.panel() > 1 && variant.stages_x && stages(procedure));
+            let zero_rows = usize::from(panel > 1 && stages_x && stages(procedure));
             let staged_at = sums_at + (sums + zero_rows) * sum_bytes;
             (staged_at, staged_at + staged * column_bytes)
         };

@@ -30,6 +30,8 @@ pub struct Variant {
     /// The adjacent vectors that one instruction loads.
     pub load: usize,
     pub passes: bool,
+    /// Whether the product reads a row-major copy of a column-major X.
+    pub transposed: bool,
     /// Whether `stage-x` copies the rows of X to shared memory, or only their numbers.
     pub stages_x: bool,
     /// The schedule's own, unless that was chosen for fewer registers.
@@ -41,7 +43,17 @@ impl Variant {
     /// For one vector.
     pub fn one(schedule: &Schedule) -> Self {
         let (unroll, resident) = (schedule.unroll as usize, schedule.resident);
-        Self { order: None, spread: 1, width: 1, load: 1, passes: false, stages_x: true, unroll, resident }
+        Self {
+            order: None,
+            spread: 1,
+            width: 1,
+            load: 1,
+            passes: false,
+            transposed: false,
+            stages_x: true,
+            unroll,
+            resident,
+        }
     }
 
     /// For at least one vector, if X and Y start at multiples of [`WIDEST_LOAD_BYTES`]. A panel is narrowed until a
@@ -50,17 +62,21 @@ impl Variant {
         if vectors.is_one() {
             return Self::one(schedule);
         }
-        let Panels { spread, width, passes } = schedule.panels;
-        let (count, run) = (vectors.count(), longest_run(outline, vectors));
-        let spread = spread.map_or_else(|| default_spread(outline, vectors), |spread| spread as usize);
+        let Panels { spread, width, passes, transposed } = schedule.panels;
+        let transposed = transposed && vectors.order() == Order::Column;
+        // The vectors as the product reads them.
+        let read = if transposed { Vectors::new(vectors.count(), Order::Row) } else { vectors };
+        let (count, run) = (vectors.count(), longest_run(outline, read));
+        let spread = spread.map_or_else(|| default_spread(outline, read), |spread| spread as usize);
         let mut variant = Self {
             order: Some(vectors.order()),
             spread,
             width: width.map_or_else(|| default_width(outline, count, spread, run), |width| width as usize),
             passes,
+            transposed,
             ..Self::one(schedule)
         };
-        while SharedMemory::new(outline, schedule, &variant).most_bytes() > shared_bytes && variant.shrink() {}
+        while variant.shared_memory(outline, schedule).most_bytes() > shared_bytes && variant.shrink() {}
 
         variant.load = run.min(1 << variant.width.trailing_zeros());
         if width.is_none() {
@@ -74,12 +90,21 @@ impl Variant {
     /// The same for X and Y at any addresses.
     #[must_use]
     pub fn unaligned(self) -> Self {
-        Self { load: 1, ..self }
+        if self.transposed { self } else { Self { load: 1, ..self } }
+    }
+
+    /// What the addresses of X and Y, their leading dimensions and their count must be multiples of, in numbers.
+    pub fn alignment(&self) -> usize {
+        if self.transposed { 1 } else { self.load }
     }
 
     /// The vectors of one panel.
     pub fn panel(&self) -> usize {
         self.spread * self.width
+    }
+
+    pub(super) fn shared_memory(&self, outline: &Outline, schedule: &Schedule) -> SharedMemory {
+        SharedMemory::new(outline, schedule, self.panel(), self.stages_x)
     }
 
     /// Takes the least harmful step to less shared memory, if one is left.

@@ -160,7 +160,8 @@ impl Tester<'_, '_> {
         let exact = Exact::new(&matrix, vectors);
         let judge = |testbed: &dyn Testbed<T>, product: &mut dyn Product| {
             if !self.case.rounded {
-                return exact.products(testbed, product);
+                // A baseline for several vectors may be timed on copies of X and Y.
+                return exact.products(testbed, product, self.case.graph.is_some() || vectors.is_one());
             }
             let harness = Harness::new(testbed, &matrix, vectors, CacheMode::Hot, 0)?;
             harness.measure_in_turns(&mut [product])?.remove(0).map(drop)

@@ -21,12 +21,12 @@ impl<T: Scalar> Exact<T> {
         Self { y: x.each_ref().map(|x| product(matrix, vectors, T::one(), x, T::zero(), zeros.clone())), x }
     }
 
-    /// One plain product, and then some as they are timed, with the second X.
-    pub fn products(&self, testbed: &dyn Testbed<T>, product: &mut dyn Product) -> Result<(), Failure> {
+    /// One plain product, and then another with the second X: as it is timed, if `timed`.
+    pub fn products(&self, testbed: &dyn Testbed<T>, product: &mut dyn Product, timed: bool) -> Result<(), Failure> {
         for (round, (x, y)) in self.x.iter().zip(&self.y).enumerate() {
             testbed.set_x(x)?;
             testbed.poison_y()?;
-            if round == 0 { product.apply() } else { product.time(1, 1, CacheMode::Hot).map(drop) }?;
+            if round == 1 && timed { product.time(1, 1, CacheMode::Hot).map(drop) } else { product.apply() }?;
             let mut got = vec![T::zero(); y.len()];
             testbed.read_y(&mut got)?;
             compare(&got, y)?;

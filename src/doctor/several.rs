@@ -16,7 +16,7 @@ pub const VECTORS: [Vectors; 7] = [
 ];
 
 /// Teams of each size, with more and fewer lanes than a row has, and with every way of joining a row.
-pub const GRAPHS: [(&str, Numbers); 10] = [
+pub const GRAPHS: [(&str, Numbers); 12] = [
     ("input > compress > warp-rows(32) > cols16 > fused(unroll=2,spread=4,width=4,store=stream)", Few),
     ("input > sort > compress > warp-rows(2) > dictionary(staged) > fused(spread=8,width=2,passes,grid=5)", Few),
     ("input > compress > warp-cols(96) > cols(13) > fused(unroll=1,spread=32,width=1)", Few),
@@ -33,8 +33,10 @@ pub const GRAPHS: [(&str, Numbers); 10] = [
          {0: warp-rows(8) > cols16, 1: warp-cols(128)} > fused(unroll=2,spread=8,width=4)",
         Few,
     ),
+    ("input > dense(2) > compress > warp-cols(64) > fused(unroll=2,spread=2,width=4,transposed)", Few),
     // Its X does not fit in shared memory.
     ("input > compress > block-nnz(9000) > stage-x(9000) > warp-rows(4) > fused(unroll=1,spread=16,width=4)", Few),
+    ("input > compress > thread-nnz(4) > fused(join=atomics,width=6,transposed)", Few),
 ];
 
 /// Vectors that an operator was not made for: one alone, and some with gaps in either order.

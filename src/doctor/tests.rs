@@ -21,7 +21,7 @@ fn the_graphs_use_every_node_and_knob() {
         stage-x col-order warp-rows warp-cols thread-row thread-cols thread-nnz strided whole cols16 cols8 diagonals \
         twins windows bits shared staged symmetric turns count keep store cluster mirror hermitian deterministic launch cols \
         bitmap constant dictionary narrow even-steps streams fused queue grid staggered resident phased stream atomics row morton \
-        spread passes";
+        spread passes transposed";
     let used = words(&cases(true));
     assert_eq!(all.split_whitespace().filter(|word| !used.contains(*word)).collect_vec(), [""; 0]);
 }

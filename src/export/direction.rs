@@ -34,7 +34,7 @@ impl VectorProgram {
         let program = emit(outline, schedule, variant);
         let that_fit = program.stages.iter().flatten().map(|launch| (i32::MAX as u32 / launch.grid) as usize);
         let panels = that_fit.fold(vectors.count().div_ceil(program.panel), usize::min);
-        Self { program, alignment: variant.load, panels }
+        Self { program, alignment: variant.alignment(), panels }
     }
 }
 

@@ -203,6 +203,8 @@ pub struct Panels {
     pub width: Option<u32>,
     /// One panel goes through the whole matrix before the next starts.
     pub passes: bool,
+    /// A first launch copies a column-major X to row-major order.
+    pub transposed: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -149,6 +149,7 @@ fn knobs(kind: ScheduleKind, node: &mut Node) -> Parsed<Schedule> {
             spread: node.optional("spread")?,
             width: node.optional("width")?,
             passes: node.flag("passes"),
+            transposed: node.flag("transposed"),
         },
     })
 }

@@ -193,6 +193,7 @@ impl Display for Schedule {
             knob("spread", self.panels.spread),
             knob("width", self.panels.width),
             flag("passes", self.panels.passes),
+            flag("transposed", self.panels.transposed),
         ];
         write!(f, "{name}(block={},unroll={}{})", self.block, self.unroll, knobs.concat())
     }

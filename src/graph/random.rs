@@ -163,6 +163,7 @@ impl Dice {
             spread: self.maybe(0.6, |dice| if may_spread { dice.pick(&[1, 2, 4, 8, 16, 32]) } else { 1 }),
             width: self.maybe(0.5, |dice| dice.pick(&[1, 2, 3, 4, 8])),
             passes: self.0.random(),
+            transposed: self.0.random(),
         }
     }
 }
