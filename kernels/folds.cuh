@@ -17,7 +17,8 @@ template <int LANES, class Out> struct LaneFold : Unmirrored {
   Dest dest;
   Range slots;
 
-  INLINE LaneFold(const Args& a, u32 slice, Range) : dest(Out(a, slice).find(a, lane() / LANES)), slots(Out::slots_of(a, dest)) {}
+  INLINE LaneFold(const Args& a, u32 slice, Range) : LaneFold(a, Out(a, slice).find(a, lane() / LANES)) {}
+  INLINE LaneFold(const Args& a, Dest dest) : dest(dest), slots(Out::slots_of(a, dest)) {}
   static INLINE Mark load(const Args&, u64) { return {}; }
   INLINE Turn decode(const Args&, Mark) { return {}; }
   INLINE void add(const Args&, Turn) {}
@@ -38,7 +39,7 @@ struct RowEnds {
 };
 
 // Rows run across the lanes, step after step: every step is a segmented scan, and lane 0 takes over its carry.
-template <int REACH, class Marks, class Out> struct StridedScan : Unmirrored {
+template <class Reach, class Marks, class Out> struct StridedScan : Unmirrored {
   using Mark = u32;
   using Turn = RowEnds;
   Vec sum{};
@@ -55,7 +56,7 @@ template <int REACH, class Marks, class Out> struct StridedScan : Unmirrored {
   }
 
   INLINE void add(const Args& a, Turn ends) {
-    sum = scan<REACH>(sum, 32 - __clz(ends.lanes & lanes_below()));
+    sum = scan(sum, 32 - __clz(ends.lanes & lanes_below()), size<Reach>(a));
     if (ends.here()) ends.put(a, out, sum);
     Vec carry = sum.from_lane(31);
     sum = lane() == 0 && !(ends.lanes >> 31) ? carry : Vec{};
@@ -66,7 +67,7 @@ template <int REACH, class Marks, class Out> struct StridedScan : Unmirrored {
 
 // Rows run down each lane, lane after lane. A lane's first row may have begun in the lanes below, so it waits for the
 // one scan at the end.
-template <int REACH, class Marks, class Out> struct LaneScan : Unmirrored {
+template <class Reach, class Marks, class Out> struct LaneScan : Unmirrored {
   using Mark = u32;
   using Turn = RowEnds;
   Vec sum{}, head{};
@@ -102,7 +103,7 @@ template <int REACH, class Marks, class Out> struct LaneScan : Unmirrored {
   INLINE void end(const Args& a) {
     Dest dest = out.find(a, first);
     u32 tail_starts = (lanes_with_end & (2 * lanes_below() + 1)) | 1;
-    Vec carry = scan<REACH>(sum, 31 - __clz(tail_starts)).from_below(1);
+    Vec carry = scan(sum, 31 - __clz(tail_starts), size<Reach>(a)).from_below(1);
     if (lane() > 0) head += carry;
     if (has_head) Out::put(a, dest, head);
   }

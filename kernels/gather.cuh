@@ -24,7 +24,7 @@ struct GlobalX {
     Vec x{};
 #pragma unroll
     for (u32 j = 0; j < CELL; j++) {
-      bool is_there = (PANEL == 1 || col != NOWHERE) && (COLS % CELL == 0 || col * CELL + j < COLS);
+      bool is_there = (PANEL == 1 || col != NOWHERE) && (!COLS_OVERHANG || col * CELL + j < a.cols);
       if (!is_there && !LOADS_ZEROS) continue;
 #pragma unroll
       for (int v = 0; v < WIDTH; v += LOAD) {

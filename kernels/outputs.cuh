@@ -16,7 +16,7 @@ template <class F> INLINE void each_y(const Args& a, u32 row, F write) {
   for (u32 i = 0; i < CELL; i++)
 #pragma unroll
     for (int v = 0; v < WIDTH; v += Y_LOAD)
-      if ((ROWS % CELL == 0 || row * CELL + i < ROWS) && has_vector(a, v))
+      if ((!ROWS_OVERHANG || row * CELL + i < a.rows) && has_vector(a, v))
         write(*reinterpret_cast<YRun*>(y_at(a, row * CELL + i, v)), i, v);
 }
 

@@ -4,9 +4,9 @@
 
 struct NoSlots {};
 
-// Scratch holds COUNT slots, and then a counter for each. The first slot of a row counts its arrivals. Each member of
+// Scratch holds `Count` slots, and then a counter for each. The first slot of a row counts its arrivals. Each member of
 // a team has slots and counters of its own.
-template <u32 COUNT, class First, class Writers> struct Slots {
+template <class Count, class First, class Writers> struct Slots {
   using Word = decltype(bits_of(Real()));
 
   static INLINE volatile Word* word(const Args& a, u32 slot, int w) {
@@ -31,7 +31,7 @@ template <u32 COUNT, class First, class Writers> struct Slots {
     if (team() % TEAMS == 0) {
 #pragma unroll
       for (int w = 0; w < Vec::WORDS; w++) *word(a, slot, w) = seal(sum.word(w));
-      before = atomicInc(reinterpret_cast<u32*>(a.scratch + u64(COUNT) * SPREAD * sizeof(Vec)) + own(u64(first)), writers - 1);
+      before = atomicInc(reinterpret_cast<u32*>(a.scratch + u64(size<Count>(a)) * SPREAD * sizeof(Vec)) + own(u64(first)), writers - 1);
     }
     if constexpr (TEAMS > 1) before = __shfl_sync(group<TEAMS>(), before, first_of_group<TEAMS>());
     if (before != writers - 1) return false;

@@ -10,14 +10,19 @@ template <class T> INLINE const T* opaque(const T* pointer) {
 }
 
 // An array in the packed matrix.
-template <class T, u64 OFFSET> struct Array {
+template <class T, class Place> struct ArrayAt {
   using Item = T;
-  static INLINE const T* start(const Args& a) { return reinterpret_cast<const T*>(a.data + OFFSET); }
+  static INLINE const T* start(const Args& a) { return reinterpret_cast<const T*>(a.data + Place::offset(a)); }
   static INLINE T at(const Args& a, u64 i) { return cached(start(a) + i); }
 
   // This lane's item in a row of 32, which a product reads once.
   static INLINE T slot(const Args& a, u64 row) { return read_once(opaque(start(a) + lane()) + row * 32); }
 };
+
+template <u64 OFFSET> struct FixedPlace {
+  static INLINE u64 offset(const Args&) { return OFFSET; }
+};
+template <class T, u64 OFFSET> using Array = ArrayAt<T, FixedPlace<OFFSET>>;
 
 // Tables give a u32 for each index.
 template <u32 BASE, u32 PERIOD, u32 INNER, u32 OUTER> struct Periodic {
@@ -26,6 +31,9 @@ template <u32 BASE, u32 PERIOD, u32 INNER, u32 OUTER> struct Periodic {
 
 template <u32 BASE, u32 SLOPE> using Linear = Periodic<BASE, 1, 0, SLOPE>;
 template <u32 VALUE> using Fixed = Linear<VALUE, 0>;
+
+// A single size is a table too, so that a precompiled kernel can take it from its arguments.
+template <class Table> INLINE u32 size(const Args& a) { return Table::at(a, 0); }
 
 template <class Table, u32 INDEX, u32 VALUE> struct Except {
   static INLINE u32 at(const Args& a, u32 i) { return i == INDEX ? VALUE : Table::at(a, i); }

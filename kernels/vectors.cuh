@@ -6,6 +6,9 @@
 
 constexpr int PANEL = SPREAD * WIDTH, Y_LOAD = ROW_MAJOR ? LOAD : 1;
 
+struct Sizes;
+struct Part;
+
 struct Args {
   const char* data;
   char* scratch;
@@ -17,14 +20,19 @@ struct Args {
   u32 x_leading = 1, y_leading = 1;
   // The block's number in its panel's grid.
   u32 block = blockIdx.x;
+  // The matrix's own, not cells.
+  u32 rows = 0, cols = 0;
+  // Only a precompiled kernel has these: all sizes, and those of the block's part.
+  const Sizes* sizes = nullptr;
+  const Part* part = nullptr;
 };
 
-// The arguments as this lane sees them. The launch has GRID blocks for each panel. With PASSES the panels run one after
+// The arguments as this lane sees them. The launch has `grid` blocks for each panel. With PASSES the panels run one after
 // another, so that the caches hold more rows of X; otherwise together, so that the matrix leaves memory once.
-template <u32 GRID, u64 SCRATCH_BYTES, bool PASSES> INLINE Args in_panel(Args a) {
-  u32 panels = gridDim.x / GRID, panel = PASSES ? blockIdx.x / GRID : blockIdx.x % panels;
-  a.block = PASSES ? blockIdx.x % GRID : blockIdx.x / panels;
-  a.scratch += panel * SCRATCH_BYTES;
+INLINE Args in_panel(Args a, u32 grid, u64 scratch_bytes) {
+  u32 panels = gridDim.x / grid, panel = PASSES ? blockIdx.x / grid : blockIdx.x % panels;
+  a.block = PASSES ? blockIdx.x % grid : blockIdx.x / panels;
+  a.scratch += panel * scratch_bytes;
   u32 first = panel * PANEL + member() * LOAD;
   a.x += ROW_MAJOR ? first : u64(first) * a.x_leading;
   a.y += ROW_MAJOR ? first : u64(first) * a.y_leading;
@@ -90,7 +98,7 @@ INLINE u32 team_in_grid(const Args& a) { return a.block * BLOCK_TEAMS + team_in_
 // The launch before a product whose X is TRANSPOSED. A team copies one row.
 INLINE void transpose_x(const Args& a) {
   u32 row = team_in_grid(a);
-  if (row >= COLS) return;
+  if (row >= a.cols) return;
   XRun runs[WIDTH / LOAD] = {};
 #pragma unroll
   for (int v = 0; v < WIDTH; v++)

@@ -69,10 +69,11 @@ template <int TEAMS> INLINE Vec total(Vec sum, u32 mask) {
   return sum;
 }
 
-// Adds to each lane the lanes from `first` up to it, of which there are at most REACH. The whole warp must call it.
-template <int REACH> INLINE Vec scan(Vec sum, int first) {
+// Adds to each lane the lanes from `first` up to it, of which there are at most `reach`. The whole warp must call it.
+INLINE Vec scan(Vec sum, int first, int reach) {
 #pragma unroll
-  for (int gap = 1; gap < REACH; gap *= 2) {
+  for (int gap = 1; gap < 32; gap *= 2) {
+    if (gap >= reach) break;
     Vec lower = sum.from_below(gap);
     if (int(lane()) - gap >= first) sum += lower;
   }

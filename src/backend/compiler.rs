@@ -1,15 +1,23 @@
 //! A layout and its schedule to what a machine loads: on a GPU, a compiled program.
 
-use std::sync::Arc;
+use std::collections::HashMap;
+use std::sync::{Arc, LazyLock, Mutex};
+use std::thread;
 
 use itertools::Itertools;
 
 use super::DeviceError;
 use super::cuda::{Binary, Gpu, Nvrtc};
-use crate::codegen::{Program, Variant, emit};
-use crate::graph::Schedule;
+use crate::codegen::{Program, Variant, emit, precompiled_sources};
+use crate::graph::{Graph, Schedule};
 use crate::layout::Layout;
-use crate::matrix::Vectors;
+use crate::matrix::{ScalarKind, StoredType, Vectors};
+
+/// Empty until its kernel is compiled. Whoever compiles it holds the lock.
+type KernelPlace = Arc<Mutex<Option<Vec<u8>>>>;
+
+/// The precompiled kernels that this process has used, by the cache's keys.
+static PRECOMPILED: LazyLock<Mutex<HashMap<blake3::Hash, KernelPlace>>> = LazyLock::new(Mutex::default);
 
 /// Keeps compiled kernels between runs. A key covers the source, the architecture and the compiler's version.
 pub trait KernelCache: Send + Sync {
@@ -75,23 +83,60 @@ impl Compiler {
         Ok(Compiled { layout, schedule: *schedule, vectors, compiler, binary })
     }
 
+    /// Compiles the kernels that these `precompiled` graphs have on any matrix, side by side, unless they are at hand.
+    pub fn precompile(
+        &self,
+        scalar: ScalarKind,
+        stored: Option<StoredType>,
+        graphs: &[Graph],
+    ) -> Result<(), DeviceError> {
+        let Some(gpu) = &self.gpu else { return Ok(()) };
+        let sources = precompiled_sources(scalar, stored, graphs);
+        thread::scope(|scope| {
+            let start = |source| scope.spawn(move || self.precompiled_cubin(&gpu.nvrtc, source));
+            let compiles = sources.iter().map(String::as_str).unique().map(start).collect_vec();
+            compiles.into_iter().try_for_each(|compile| compile.join().expect("no compile panics").map(drop))
+        })
+    }
+
     /// Compiles a program, unless its launches could not run on the GPU.
     pub(super) fn binary(&self, gpu: &Gpu, program: Program) -> Result<Binary, DeviceError> {
-        let nvrtc = &gpu.nvrtc;
         gpu.check_limits(&program)?;
-        let key = blake3::hash(format!("{} {}\n{}", nvrtc.version, nvrtc.architecture, program.source).as_bytes());
+        let cubin = if program.sizes.is_empty() {
+            self.cubin(&gpu.nvrtc, &program.source)?
+        } else {
+            self.precompiled_cubin(&gpu.nvrtc, &program.source)?
+        };
+        Ok(Binary { program, cubin })
+    }
+
+    fn precompiled_cubin(&self, nvrtc: &Nvrtc, source: &str) -> Result<Vec<u8>, DeviceError> {
+        let place = PRECOMPILED.lock().expect("no holder panics").entry(key(nvrtc, source)).or_default().clone();
+        let mut cubin = place.lock().expect("no compile panics");
+        match &*cubin {
+            Some(cubin) => Ok(cubin.clone()),
+            None => Ok(cubin.insert(self.cubin(nvrtc, source)?).clone()),
+        }
+    }
+
+    fn cubin(&self, nvrtc: &Nvrtc, source: &str) -> Result<Vec<u8>, DeviceError> {
+        let key = key(nvrtc, source);
         if let Some(cubin) = self.cache.as_ref().and_then(|cache| cache.get(&key)) {
-            return Ok(Binary { program, cubin });
+            return Ok(cubin);
         }
         let cubin = match &self.service {
-            Some(service) => service.compile(nvrtc, &program.source)?,
-            None => nvrtc.compile(&program.source)?,
+            Some(service) => service.compile(nvrtc, source)?,
+            None => nvrtc.compile(source)?,
         };
         if let Some(cache) = &self.cache {
             cache.put(&key, &cubin);
         }
-        Ok(Binary { program, cubin })
+        Ok(cubin)
     }
+}
+
+fn key(nvrtc: &Nvrtc, source: &str) -> blake3::Hash {
+    blake3::hash(format!("{} {}\n{source}", nvrtc.version, nvrtc.architecture).as_bytes())
 }
 
 /// A layout that is ready to load.

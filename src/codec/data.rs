@@ -32,6 +32,8 @@ pub struct Data {
     /// Each with its contents, in words, which are aligned for any scalar.
     arrays: Vec<(Array, Vec<u64>)>,
     max_bytes: usize,
+    /// Whether tables are only linear or of 32 bits, and lists strided or stored: all that a precompiled kernel reads.
+    pub has_plain_tables: bool,
 }
 
 impl Default for Data {
@@ -43,7 +45,7 @@ impl Default for Data {
 impl Data {
     /// It refuses any array that would take it past `max_bytes`.
     pub fn with_limit(max_bytes: usize) -> Self {
-        Self { arrays: Vec::new(), max_bytes }
+        Self { arrays: Vec::new(), max_bytes, has_plain_tables: false }
     }
 
     /// The size of the device's buffer.

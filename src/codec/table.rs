@@ -53,8 +53,12 @@ fn span(values: &[u32]) -> (u32, u32) {
 
 impl Table {
     pub fn fit(values: &[u32], data: &mut Data) -> Result<Self, Refusal> {
-        if let Some(formula) = Self::formula(values) {
+        let is_linear = |formula: &Self| matches!(formula, Self::Formula { period: 1, last: None, .. });
+        if let Some(formula) = Self::formula(values).filter(|formula| !data.has_plain_tables || is_linear(formula)) {
             return Ok(formula);
+        }
+        if data.has_plain_tables {
+            return Ok(Self::Stored { base: 0, offsets: Uints::new(size_of::<u32>(), values.iter().copied(), data)? });
         }
         let (base, spread) = span(values);
         let offsets = Uints::new(width_of(spread.into()), values.iter().map(|value| value - base), data)?;
@@ -110,7 +114,7 @@ impl List {
         }
 
         let between_ends = |group| items(group).skip(1).rev().skip(1);
-        if groups().all(|group| between_ends(group).all(|item| item == 0)) {
+        if !data.has_plain_tables && groups().all(|group| between_ends(group).all(|item| item == 0)) {
             let lasts: Vec<_> = groups().map(|group| items(group).next_back().unwrap_or(0)).collect();
             return Ok(Self::Ends { head: Table::fit(&firsts(), data)?, tail: Table::fit(&lasts, data)? });
         }
@@ -120,7 +124,7 @@ impl List {
         let ends = spans.iter().flatten().flat_map(|&(least, most)| [least, most]);
         let whole = ends.minmax().into_option().map_or(0, |(least, most)| most - least);
         // A base for each group costs a load, so it is used only if it makes the offsets narrower.
-        let bases = if width_of(widest.into()) < width_of(whole.into()) {
+        let bases = if !data.has_plain_tables && width_of(widest.into()) < width_of(whole.into()) {
             spans.iter().map(|span| span.map_or(0, |(least, _)| least)).collect()
         } else {
             vec![0; count]

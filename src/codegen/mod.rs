@@ -1,10 +1,10 @@
 //! A layout's outline to CUDA source and its launches. It never sees the contents of an array.
-//!
-//! A matrix's sizes and offsets are constants in the source. That costs a compile for each layout, and buys kernels
-//! that wait for no descriptor but those that follow no formula: on a small matrix every dependent load shows.
 
+mod precompiled;
+mod primitives;
 mod program;
 mod shared;
+mod specialized;
 mod templates;
 #[cfg(test)]
 mod tests;
@@ -12,165 +12,25 @@ mod update;
 mod variant;
 
 pub use program::{Argument, Launch, Program};
-use serde::Serialize;
 pub use update::emit_update;
 pub use variant::{Variant, WIDEST_LOAD_BYTES};
 
-use self::shared::SharedMemory;
-use self::templates::{SCALAR_HEADER, STORED_HEADER, render};
-use crate::codec::{CudaType, LANES};
-use crate::graph::{Load, Schedule, ScheduleKind};
-use crate::layout::{Outline, Procedure};
-
-/// The primitives, each after those that it uses.
-const HEADERS: [&str; 13] = [
-    include_str!("../../kernels/warp.cuh"),
-    include_str!("../../kernels/vectors.cuh"),
-    include_str!("../../kernels/caches.cuh"),
-    include_str!("../../kernels/tables.cuh"),
-    include_str!("../../kernels/cols.cuh"),
-    include_str!("../../kernels/vals.cuh"),
-    include_str!("../../kernels/gather.cuh"),
-    include_str!("../../kernels/slots.cuh"),
-    include_str!("../../kernels/outputs.cuh"),
-    include_str!("../../kernels/folds.cuh"),
-    include_str!("../../kernels/teams.cuh"),
-    include_str!("../../kernels/walk.cuh"),
-    include_str!("../../kernels/tasks.cuh"),
-];
-const QUEUE_HEADER: &str = include_str!("../../kernels/queue.cuh");
-
-const LINE_BYTES: usize = 128;
-
-/// All that the template reads.
-#[derive(Serialize)]
-struct Source<'a> {
-    outline: &'a Outline,
-    /// The column and value codecs of each walk of each procedure.
-    codecs: Vec<Vec<[CudaType<'a>; 2]>>,
-    scalar_header: &'static str,
-    headers: Vec<&'static str>,
-    /// The name and the declaration of each argument.
-    arguments: Vec<&'static str>,
-    parameters: Vec<String>,
-    block: u32,
-    variant: &'a Variant,
-    phased: bool,
-    stream: bool,
-    keep: u32,
-    stream_y: bool,
-    shared: &'a SharedMemory,
-    scratch_bytes: usize,
-    /// Where a transposed X starts in scratch.
-    copy_at: usize,
-    queues: Option<Queues>,
-    transpose: Option<Launch>,
-    prepare: Option<Launch>,
-    kernels: Vec<Kernel>,
-    add_slots: Option<Launch>,
-}
-
-#[derive(Serialize)]
-struct Queues {
-    /// Where the heads start in scratch.
-    heads_at: usize,
-    staggered: bool,
-}
-
-#[derive(Serialize)]
-struct Kernel {
-    launch: Launch,
-    procedures: Vec<usize>,
-    turns: usize,
-}
+use crate::graph::{Graph, Schedule};
+use crate::layout::{Origins, Outline};
+use crate::matrix::{ScalarKind, StoredType};
 
 /// Generates a program of a layout. `schedule` is that of the graph that made it, or one that shares its layouts.
-pub fn emit<'a>(outline: &'a Outline, schedule: &Schedule, variant: &Variant) -> Program {
-    let sum_bytes = variant.panel() * outline.cell * outline.scalar.bytes();
-    let slot_bytes = match (&outline.slots, &outline.summed) {
-        (Some(slots), _) => slots.count * (sum_bytes + variant.spread * size_of::<u32>()),
-        (None, Some(rows)) => rows.slots * sum_bytes,
-        (None, None) => 0,
-    };
-    let queues = match schedule.kind {
-        ScheduleKind::Queue { staggered, .. } => Some(Queues { heads_at: slot_bytes, staggered }),
-        ScheduleKind::Streams | ScheduleKind::Fused { .. } => None,
-    };
-    let head_bytes = queues.as_ref().map_or(0, |_| (2 * outline.procedures.len() + 1) * size_of::<u32>());
-    let copy_bytes = if variant.transposed { outline.cols * variant.panel() * outline.scalar.bytes() } else { 0 };
-    // The copy of X comes last. It starts at a cache line, and so does the next panel's scratch.
-    let alignment = if variant.transposed { LINE_BYTES } else { WIDEST_LOAD_BYTES };
-    let copy_at = (slot_bytes + head_bytes).next_multiple_of(alignment);
-    let scratch_bytes = copy_at + copy_bytes.next_multiple_of(alignment);
-    let shared = variant.shared_memory(outline, schedule);
-    let arguments = if variant.order.is_some() { &Argument::SEVERAL[..] } else { &Argument::PRODUCT[..] };
-
-    let codecs_of = |procedure: &'a Procedure| {
-        procedure.walks().into_iter().map(|walk| [walk.cols.cuda_type(), walk.vals.cuda_type()]).collect()
-    };
-    let plain_launch = |kernel: &str, teams: usize| Launch {
-        kernel: kernel.to_owned(),
-        grid: (teams * variant.spread).div_ceil(schedule.block as usize) as u32,
-        block: schedule.block,
-        shared_bytes: 0,
-    };
-    let source = Source {
-        outline,
-        codecs: outline.procedures.iter().map(codecs_of).collect(),
-        scalar_header: SCALAR_HEADER,
-        headers: itertools::chain!(
-            HEADERS,
-            outline.stored().map(|_| STORED_HEADER),
-            queues.as_ref().map(|_| QUEUE_HEADER)
-        )
-        .collect(),
-        arguments: arguments.iter().map(|argument| argument.name()).collect(),
-        parameters: arguments.iter().map(|argument| argument.declaration()).collect(),
-        block: schedule.block,
-        variant,
-        phased: schedule.phased,
-        stream: schedule.load == Load::Stream,
-        keep: schedule.keep.unwrap_or(0),
-        stream_y: schedule.store == Load::Stream,
-        shared: &shared,
-        scratch_bytes,
-        copy_at,
-        queues,
-        transpose: (copy_bytes > 0).then(|| plain_launch("spmv_transpose", outline.cols)),
-        prepare: outline.prepared.as_ref().map(|rows| plain_launch("spmv_prepare", rows.count)),
-        kernels: kernels(outline, schedule, &shared.bytes),
-        add_slots: outline
-            .summed
-            .as_ref()
-            .map(|rows| plain_launch("spmv_add_slots", rows.count + (LANES / variant.spread - 1) * rows.long)),
-    };
-    let text = render("program", &source);
-    let products = source.kernels.into_iter().map(|kernel| kernel.launch).collect();
-    let stages =
-        [Vec::from_iter(source.transpose), Vec::from_iter(source.prepare), products, Vec::from_iter(source.add_slots)];
-    let stages = stages.into_iter().filter(|stage| !stage.is_empty()).collect();
-    Program { source: text, arguments: arguments.into(), panel: variant.panel(), scratch_bytes, stages }
+pub fn emit(outline: &Outline, schedule: &Schedule, variant: &Variant) -> Program {
+    let precompiled = schedule.precompiled.then(|| precompiled::emit(outline, schedule, variant));
+    precompiled.flatten().unwrap_or_else(|| specialized::emit(outline, schedule, variant))
 }
 
-/// The kernels that run the tasks: one for each procedure under `streams`, and otherwise one for all.
-fn kernels(outline: &Outline, schedule: &Schedule, shared_bytes: &[usize]) -> Vec<Kernel> {
-    let all = Vec::from_iter(0..outline.procedures.len());
-    let (per_kernel, most_blocks, turns) = match schedule.kind {
-        ScheduleKind::Streams => (1, None, None),
-        ScheduleKind::Fused { grid, turns } => (usize::MAX, grid, turns),
-        ScheduleKind::Queue { grid, .. } => (usize::MAX, Some(grid), None),
+/// The sources that these `precompiled` graphs have on any matrix, for one vector and for new values.
+pub fn precompiled_sources(scalar: ScalarKind, stored: Option<StoredType>, graphs: &[Graph]) -> Vec<String> {
+    let product = |graph: &Graph| {
+        let cell = graph.dense.map_or(1, |side| side as usize);
+        precompiled::source(scalar, stored, cell, &graph.schedule, &Variant::one(&graph.schedule))
     };
-    let turns = turns.filter(|_| all.len() > 1).unwrap_or(1) as usize;
-    let kernel = |(number, procedures): (usize, &[usize])| {
-        let tasks = procedures.iter().map(|&p| outline.procedures[p].tasks(schedule.warps()).next_multiple_of(turns));
-        let tasks = tasks.sum::<usize>() as u32;
-        let launch = Launch {
-            kernel: format!("spmv_{number}"),
-            grid: most_blocks.map_or(tasks, |most| most.min(tasks)),
-            block: schedule.block,
-            shared_bytes: procedures.iter().map(|&p| shared_bytes[p]).max().unwrap_or(0),
-        };
-        Kernel { launch, procedures: procedures.to_vec(), turns }
-    };
-    all.chunks(per_kernel).enumerate().map(kernel).collect()
+    let update = emit_update(&Origins { arrays: Vec::new(), entries: Vec::new(), stored }, scalar, false, true);
+    graphs.iter().map(product).chain([update.source]).collect()
 }

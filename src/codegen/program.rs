@@ -2,6 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+/// A cache line.
+pub const LINE_BYTES: usize = 128;
+
 /// CUDA source and the launches that compute y = α·A·x + β·y with it.
 ///
 /// Every kernel is `extern "C"`. When β is 0, y is not read.
@@ -11,6 +14,8 @@ pub struct Program {
     pub source: String,
     /// What each of its kernels takes, in order.
     pub arguments: Vec<Argument>,
+    /// The words of [`Argument::Sizes`]. There are none if the sizes are in the source.
+    pub sizes: Vec<u32>,
     /// The vectors of one panel. The grids and the scratch below are those of one panel, and a product multiplies
     /// them by the number of panels that covers its vectors.
     pub panel: usize,
@@ -36,6 +41,8 @@ pub enum Argument {
     Vectors,
     XLeading,
     YLeading,
+    /// A structure that holds [`Program::sizes`].
+    Sizes,
 }
 
 impl Argument {
@@ -65,6 +72,7 @@ impl Argument {
             Self::Vectors => "vectors",
             Self::XLeading => "x_leading",
             Self::YLeading => "y_leading",
+            Self::Sizes => "sizes",
         }
     }
 
@@ -78,6 +86,7 @@ impl Argument {
             Self::Alpha | Self::Beta => "Scalar",
             Self::Vectors => "int",
             Self::XLeading | Self::YLeading => "unsigned",
+            Self::Sizes => "const __grid_constant__ Sizes",
         }
     }
 

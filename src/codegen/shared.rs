@@ -14,7 +14,7 @@ const BANKS_BYTES: usize = 128;
 pub struct SharedMemory {
     dictionary: Option<Dictionary>,
     /// Where the partial sums start.
-    sums_at: usize,
+    pub sums_at: usize,
     /// For each procedure: where its staged x starts, which for several vectors is after a row of zeros, and where all ends.
     staged_at: Vec<usize>,
     pub bytes: Vec<usize>,

@@ -17,6 +17,10 @@ static TEMPLATES: LazyLock<Environment> = LazyLock::new(|| {
     templates.set_syntax(SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).build().expect("valid syntax"));
     templates.set_undefined_behavior(UndefinedBehavior::Strict);
     templates.add_template("program", include_str!("../../kernels/program.cu.j2")).expect("the template parses");
+    templates.add_template("primitives", include_str!("../../kernels/primitives.cu.j2")).expect("the template parses");
+    templates
+        .add_template("precompiled", include_str!("../../kernels/precompiled.cu.j2"))
+        .expect("the template parses");
     templates.add_template("update", include_str!("../../kernels/update.cu.j2")).expect("the template parses");
     templates
 });

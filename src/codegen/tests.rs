@@ -4,7 +4,7 @@ use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::*;
-use crate::layout::{Data, Origins};
+use crate::layout::Data;
 use crate::matrix::{Scalar, near_ties};
 use crate::testing;
 use crate::testing::emulator::{self, Case};
@@ -60,10 +60,50 @@ fn the_cuda_of_a_named_format_gives_the_product_with_several_vectors() {
 }
 
 #[test]
+fn the_precompiled_cuda_of_a_random_graph_gives_the_product() {
+    fn test<T: Scalar>(quarter: u64) {
+        assert_right_on_the_host(Sample::<T>::random_precompiled(seeds(48), quarter));
+    }
+    if emulator::available() {
+        for_each_scalar!(test);
+    }
+}
+
+#[test]
+fn a_precompiled_source_is_known_before_any_matrix() {
+    let text = "input > dense(3) > sort > row-div(lowest=4,highest=64) {0: compress > diagonals > cols16, \
+        1: compress > thread-nnz(2,strided), 3: compress > warp-cols(64) > cols16} > fused(precompiled)";
+    let graphs: [Graph; 1] = [text.parse().unwrap()];
+    let known = precompiled_sources(ScalarKind::F64, None, &graphs);
+    for seed in 0..12 {
+        let sample = Sample::<f64>::new(graphs[0].clone(), seed);
+        let origins = Origins::new(&sample.graph, &sample.layout.outline, sample.matrix.pattern(), false).unwrap();
+        let programs = [sample.program(), emit_update(&origins, ScalarKind::F64, false, true)];
+        assert!(programs.iter().map(|program| &program.source).eq(&known), "{sample}");
+    }
+}
+
+#[test]
+fn a_layout_with_too_many_parts_gets_a_kernel_of_its_own() {
+    let rows = "row-div(lowest=1,highest=512) {0: compress}";
+    let text = format!(
+        "input > col-div(hot=8,stripes=1) {{0: {rows}, 1: col-div(hot=90) {{0: {rows}, 1: col-div(hot=200) {{0: {rows}, 1: {rows}}}}}}} > fused(precompiled)"
+    );
+    let sample = Sample::<f64>::new(text.parse().unwrap(), 13);
+    assert!(
+        sample.layout.outline.procedures.len() > precompiled::MOST_PARTS,
+        "{}",
+        sample.layout.outline.procedures.len()
+    );
+    assert!(sample.program().sizes.is_empty());
+}
+
+#[test]
 fn nvrtc_compiles_random_graphs_for_old_and_new_architectures() {
     fn test<T: Scalar>(quarter: u64) {
         let compilers = [75, 90, 120].into_iter().filter_map(testing::nvrtc).collect_vec();
         let samples = Sample::<T>::random(seeds(28), quarter).chain(Sample::random_several(seeds(16), quarter));
+        let samples = samples.chain(Sample::random_precompiled(seeds(4), quarter));
         for (sample, nvrtc) in samples.zip(compilers.iter().cycle()) {
             let cubin = nvrtc.compile(&sample.program().source).unwrap_or_else(|log| panic!("{log}\n{sample}"));
             assert!(cubin.starts_with(b"\x7fELF"));
@@ -76,7 +116,8 @@ fn nvrtc_compiles_random_graphs_for_old_and_new_architectures() {
 
 /// Each stored type, with a random graph and with two that keep their values in it.
 fn stored_samples<T: Scalar>(quarter: u64) -> impl Iterator<Item = Sample<T>> {
-    let plain = ["input > compress > fused(load=stream,keep=50)", "input > dense(2) > compress > fused(phased)"];
+    let plain =
+        ["input > compress > fused(load=stream,keep=50)", "input > dense(2) > compress > fused(phased,precompiled)"];
     let plain = itertools::iproduct!(plain, Sample::<T>::stored_types());
     let plain = plain.map(|(graph, stored)| Sample::new(graph.parse().unwrap(), 13).rounded_to(stored));
     plain.chain(Sample::random_stored(seeds(12), quarter))
@@ -98,7 +139,7 @@ fn nvrtc_compiles_products_and_updates_of_stored_values() {
         let Some(nvrtc) = testing::nvrtc([75, 90][quarter as usize % 2]) else { return };
         for sample in stored_samples::<T>(quarter).take(Sample::<T>::stored_types().count()) {
             let origins = Origins::new(&sample.graph, &sample.layout.outline, sample.matrix.pattern(), false).unwrap();
-            for program in [sample.program(), emit_update(&origins, T::KIND, true)] {
+            for program in [sample.program(), emit_update(&origins, T::KIND, true, quarter < 2)] {
                 nvrtc.compile(&program.source).unwrap_or_else(|log| panic!("{log}\n{sample}"));
             }
         }
@@ -109,12 +150,12 @@ fn nvrtc_compiles_products_and_updates_of_stored_values() {
 #[test]
 fn the_cuda_of_an_update_rounds_as_the_host_does() {
     const COUNT: usize = 2048;
-    fn test<T: Scalar>(_: u64) {
+    fn test<T: Scalar>(quarter: u64) {
         for stored in Sample::<T>::stored_types() {
             let (values, bytes) = (near_ties::<T>(stored, COUNT), COUNT * stored.bytes(T::KIND));
             let array = Data::default().add_with::<u8>(bytes, |_| ()).unwrap();
             let origins = Origins { arrays: vec![array], entries: (1..=COUNT as u32).collect(), stored: Some(stored) };
-            let (program, mut data) = (emit_update(&origins, T::KIND, false), Data::default());
+            let (program, mut data) = (emit_update(&origins, T::KIND, false, quarter < 2), Data::default());
             data.collect(origins.entries.iter().copied()).unwrap();
             let y = vec![T::zero(); bytes / size_of::<T>()];
             let case = Case::one_vector(&program, &data, T::zero(), &values, T::zero(), &y);

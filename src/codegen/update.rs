@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::precompiled::MOST_PARTS;
 use super::program::{Argument, Launch, Program};
 use super::templates::{SCALAR_HEADER, STORED_HEADER, render};
 use crate::layout::Origins;
@@ -18,6 +19,8 @@ struct Source {
     conjugate: bool,
     rounded: Option<Rounded>,
     parameters: Vec<String>,
+    /// If the arrays are an argument, the most that there can be.
+    most_arrays: Option<usize>,
     arrays: Vec<Gather>,
     launch: Launch,
 }
@@ -39,8 +42,8 @@ struct Gather {
 }
 
 /// Generates a program whose `data` is a layout's origins, whose x is the new values, and whose y is the layout's own
-/// data. It ignores α and β.
-pub fn emit_update(origins: &Origins, scalar: ScalarKind, conjugate: bool) -> Program {
+/// data. It ignores α and β. If `precompiled`, its source serves any layout that a precompiled product does.
+pub fn emit_update(origins: &Origins, scalar: ScalarKind, conjugate: bool, precompiled: bool) -> Program {
     let (mut gathers, mut first) = (Vec::new(), 0);
     let value_bytes = origins.value_bytes(scalar);
     for array in &origins.arrays {
@@ -50,6 +53,12 @@ pub fn emit_update(origins: &Origins, scalar: ScalarKind, conjugate: bool) -> Pr
     }
     let longest = gathers.iter().map(|gather| gather.count).max().unwrap_or(0);
     let grid = longest.div_ceil(BLOCK as usize).clamp(1, MOST_BLOCKS) as u32;
+    let most_arrays = (precompiled && gathers.len() <= MOST_PARTS).then_some(MOST_PARTS);
+    let arguments = Vec::from_iter(Argument::PRODUCT.into_iter().chain(most_arrays.map(|_| Argument::Sizes)));
+    let filled = gathers.iter().filter(|gather| gather.count > 0);
+    let mut sizes =
+        Vec::from_iter(filled.flat_map(|gather| [gather.first, gather.at, gather.count].map(|size| size as u64)));
+    sizes.resize(most_arrays.map_or(0, |most| 3 * (most + 1)), 0);
     let source = Source {
         scalar_header: SCALAR_HEADER,
         scalar,
@@ -59,13 +68,15 @@ pub fn emit_update(origins: &Origins, scalar: ScalarKind, conjugate: bool) -> Pr
             part: format!("{stored:?}"),
             item: format!("u{}", 8 * value_bytes),
         }),
-        parameters: Argument::PRODUCT.map(parameter).into(),
+        parameters: arguments.iter().copied().map(parameter).collect(),
+        most_arrays,
         arrays: gathers,
         launch: Launch { kernel: "spmv_update".to_owned(), grid, block: BLOCK, shared_bytes: 0 },
     };
     Program {
         source: render("update", &source),
-        arguments: Argument::PRODUCT.into(),
+        arguments,
+        sizes: bytemuck::cast_slice(&sizes).to_vec(),
         panel: 1,
         scratch_bytes: 0,
         stages: vec![vec![source.launch]],
@@ -75,7 +86,7 @@ pub fn emit_update(origins: &Origins, scalar: ScalarKind, conjugate: bool) -> Pr
 /// An update leaves the arguments that it ignores unnamed, and nothing else points into its y.
 fn parameter(argument: Argument) -> String {
     match argument {
-        Argument::Data | Argument::X => argument.declaration(),
+        Argument::Data | Argument::X | Argument::Sizes => argument.declaration(),
         Argument::Y => format!("{} __restrict__ {}", argument.c_type(), argument.name()),
         _ => argument.c_type().to_owned(),
     }

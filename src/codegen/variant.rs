@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::program::Argument;
 use super::shared::SharedMemory;
 use crate::graph::{Panels, Schedule};
 use crate::layout::{Fold, Outline};
@@ -67,7 +68,7 @@ impl Variant {
         // The vectors as the product reads them.
         let read = if transposed { Vectors::new(vectors.count(), Order::Row) } else { vectors };
         let (count, run) = (vectors.count(), longest_run(outline, read));
-        let spread = spread.map_or_else(|| default_spread(outline, read), |spread| spread as usize);
+        let spread = spread.map_or_else(|| default_spread(outline, schedule, read), |spread| spread as usize);
         let mut variant = Self {
             order: Some(vectors.order()),
             spread,
@@ -103,6 +104,20 @@ impl Variant {
         self.spread * self.width
     }
 
+    pub(super) fn arguments(&self) -> &'static [Argument] {
+        if self.order.is_some() { &Argument::SEVERAL } else { &Argument::PRODUCT }
+    }
+
+    /// What one panel's slots and their counters take of scratch.
+    pub(super) fn slot_bytes(&self, outline: &Outline) -> usize {
+        let sum_bytes = self.panel() * outline.cell * outline.scalar.bytes();
+        match (&outline.slots, &outline.summed) {
+            (Some(slots), _) => slots.count * (sum_bytes + self.spread * size_of::<u32>()),
+            (None, Some(rows)) => rows.slots * sum_bytes,
+            (None, None) => 0,
+        }
+    }
+
     pub(super) fn shared_memory(&self, outline: &Outline, schedule: &Schedule) -> SharedMemory {
         SharedMemory::new(outline, schedule, self.panel(), self.stages_x)
     }
@@ -134,8 +149,10 @@ fn longest_run(outline: &Outline, vectors: Vectors) -> usize {
 }
 
 /// Enough lanes for a row of X, as far as the layout and the registers allow.
-fn default_spread(outline: &Outline, vectors: Vectors) -> usize {
+fn default_spread(outline: &Outline, schedule: &Schedule, vectors: Vectors) -> usize {
     let lanes = outline.walks().map(|walk| match walk.fold {
+        // It has a walk for every number of lanes.
+        Fold::Lanes { .. } if schedule.precompiled => Some(1),
         Fold::Lanes { lanes, .. } => Some(lanes),
         Fold::Scan { .. } | Fold::Scatter { .. } | Fold::Mirror { .. } => None,
     });

@@ -24,7 +24,7 @@ impl Numbers {
     }
 }
 
-pub const GRAPHS: [(&str, Numbers); 45] = [
+pub const GRAPHS: [(&str, Numbers); 49] = [
     // Lanes and shuffles.
     ("input > compress > fused", Few),
     ("input > sort(step=2) > compress > pad(multiple=48,length=2) > warp-rows(4) > cols16 > fused(unroll=1)", Few),
@@ -147,4 +147,18 @@ pub const GRAPHS: [(&str, Numbers); 45] = [
     ),
     ("input > col-div(count=20) {0: compress > block-nnz(900) > warp-rows(8)} > streams(join=launch)", Few),
     ("input > dense(3) > compress > thread-nnz(2,strided) > queue(grid=5,unroll=1,join=launch)", Few),
+    // Every walk of a precompiled kernel, with offsets of 16 and of 32 bits.
+    (
+        "input > sort(window=256) > row-div(lowest=5,highest=320,rate=4) {0: compress > diagonals(fill=30) > cols16, \
+         1: compress > warp-rows(8) > cols16, 2: compress > thread-nnz(2,strided) > cols16, \
+         4: compress > warp-cols(128) > cols16} > fused(load=stream,precompiled)",
+        Few,
+    ),
+    (
+        "input > row-div(lowest=5,highest=320,rate=4) {0: compress > warp-rows(16), 1: compress > thread-nnz(4,strided,whole), \
+         3: compress > warp-cols(64)} > fused(load=stream,precompiled)",
+        Few,
+    ),
+    ("input > dense(3) > compress > warp-cols(32) > cols16 > fused(block=128,unroll=2,precompiled)", Few),
+    ("input > col-div(count=3) {0: compress > warp-rows(4) > cols16} > fused(load=stream,precompiled)", Few),
 ];

@@ -21,7 +21,7 @@ fn the_graphs_use_every_node_and_knob() {
         stage-x col-order warp-rows warp-cols thread-row thread-cols thread-nnz strided whole cols16 cols8 diagonals \
         twins windows bits shared staged symmetric turns count keep store cluster mirror hermitian deterministic launch cols \
         bitmap constant dictionary narrow even-steps streams fused queue grid staggered resident phased stream atomics row morton \
-        spread passes transposed";
+        spread passes transposed precompiled";
     let used = words(&cases(true));
     assert_eq!(all.split_whitespace().filter(|word| !used.contains(*word)).collect_vec(), [""; 0]);
 }
@@ -66,7 +66,7 @@ fn the_layouts_use_every_codec_and_reduction() {
     let layout = |case: &Case| build(case.graph.as_ref().unwrap(), &case.matrix.matrix::<f64>(case.numbers)).unwrap();
     let forms = cases(true).iter().map(|case| forms(&layout(case).outline)).collect_vec();
     let adjacent = forms.iter().filter(|forms| forms.contains(&"adjacent".into()));
-    assert_eq!(adjacent.count(), 2, "both `diagonals` and `bitmap` must take some slice");
+    assert_eq!(adjacent.count(), 3, "`diagonals`, precompiled or not, and `bitmap` must take some slice");
     let used: BTreeSet<_> = forms.concat().into_iter().collect();
     assert_eq!(all.split_whitespace().filter(|form| !used.contains(*form)).collect_vec(), [""; 0]);
     assert_eq!(cases(true).iter().map(|case| case.scalar).unique().count(), 4);

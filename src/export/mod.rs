@@ -77,11 +77,13 @@ fn direction<T: Scalar>(
     let matrix = if is_adjoint { a.transpose() } else { a.clone() };
     let vectors = request.vectors;
     let target = Target { conjugate: is_adjoint, vectors, max_bytes: request.max_bytes, ..Target::new(&matrix) };
-    let (graph, layout) = plan.build(&target, None, note, |_, layout| Ok(layout))?;
+    let (mut graph, layout) = plan.build(&target, None, note, |_, layout| Ok(layout))?;
+    // An export is compiled for its one matrix in any case.
+    graph.schedule.precompiled = false;
     let mut update = None;
     if request.fixed_values.is_none() {
         let origins = Origins::new(&graph, &layout.outline, a.pattern(), is_adjoint)?;
-        let program = emit_update(&origins, T::KIND, is_adjoint);
+        let program = emit_update(&origins, T::KIND, is_adjoint, false);
         update = Some((origins, program));
     }
     let (outline, schedule) = (&layout.outline, &graph.schedule);

@@ -37,6 +37,9 @@ impl Graph {
         let is_spread = self.schedule.panels.spread.is_some_and(|spread| spread > 1);
         let cause = "with spread above 1, no thread-cols, thread-nnz, col-order or mirror may stand in the graph";
         ensure(!is_spread || self.rows_have_own_lanes(), self.schedule, cause)?;
+        if self.schedule.precompiled {
+            precompiled(self)?;
+        }
         schedule(&self.schedule)
     }
 }
@@ -183,6 +186,27 @@ fn codecs(storage: &Storage, lanes_per_row: Option<usize>) -> Checked {
     }
     if let Some(node) = storage.vals {
         node.check().map_err(|cause| GraphError::at(node, cause))?;
+    }
+    Ok(())
+}
+
+/// A precompiled kernel holds a few walks, and has no other.
+fn precompiled(graph: &Graph) -> Checked {
+    const CAUSE: &str = "a precompiled kernel does not have it";
+    let Schedule { kind, keep, join, panels, .. } = graph.schedule;
+    let is_plain = kind == Schedule::default().kind && keep.is_none() && join == Join::Slots && !panels.transposed;
+    ensure(is_plain, graph.schedule, "precompiled needs `fused`, with no grid, turns, keep, join or transposed")?;
+    for (block, Leaf { thread, storage, .. }) in graph.leaves() {
+        if let Some(node) = block {
+            return Err(GraphError::at(node.cut, CAUSE));
+        }
+        if let Some(node @ (Thread::Cols(_) | Thread::Nnz { strided: false, .. })) = thread {
+            return Err(GraphError::at(node, CAUSE));
+        }
+        storage.cols.iter().try_for_each(|node| ensure(node.is_precompiled(), node, CAUSE))?;
+        if let Some(node) = storage.vals {
+            return Err(GraphError::at(node, CAUSE));
+        }
     }
     Ok(())
 }

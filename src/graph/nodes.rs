@@ -192,6 +192,8 @@ pub struct Schedule {
     pub join: Join,
     pub tiles: TileSequence,
     pub panels: Panels,
+    /// The kernel takes the matrix's sizes as an argument, so that one compile serves every matrix.
+    pub precompiled: bool,
 }
 
 /// How a kernel takes several vectors: in panels of `spread` × `width`. What is not set follows from their number.
@@ -262,6 +264,7 @@ impl Default for Schedule {
             join: Join::default(),
             tiles: TileSequence::default(),
             panels: Panels::default(),
+            precompiled: false,
         }
     }
 }

@@ -151,5 +151,6 @@ fn knobs(kind: ScheduleKind, node: &mut Node) -> Parsed<Schedule> {
             passes: node.flag("passes"),
             transposed: node.flag("transposed"),
         },
+        precompiled: node.flag("precompiled"),
     })
 }

@@ -194,6 +194,7 @@ impl Display for Schedule {
             knob("width", self.panels.width),
             flag("passes", self.panels.passes),
             flag("transposed", self.panels.transposed),
+            flag("precompiled", self.precompiled),
         ];
         write!(f, "{name}(block={},unroll={}{})", self.block, self.unroll, knobs.concat())
     }

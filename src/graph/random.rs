@@ -22,6 +22,43 @@ impl Graph {
         let is_spread = |graph: &Self| graph.schedule.panels.spread.is_some_and(|spread| spread > 1);
         (seed << 32..).map(Self::random).find(is_spread).expect("some graphs are")
     }
+
+    /// A random graph without what a precompiled kernel does not have.
+    pub fn random_precompiled(seed: u64) -> Self {
+        let stripped = |seed| {
+            let mut graph = Self::random(seed);
+            strip_part(&mut graph.part);
+            let (Schedule { kind, keep, join, .. }, own) = (Schedule::default(), graph.schedule);
+            let panels = Panels { transposed: false, ..own.panels };
+            Self { schedule: Schedule { kind, keep, join, panels, precompiled: true, ..own }, ..graph }
+        };
+        (seed << 32..).map(stripped).find(|graph| graph.check().is_ok()).expect("some graphs are valid")
+    }
+}
+
+fn strip_part(part: &mut Part) {
+    match &mut part.then {
+        PartStep::RowDiv(_, branches) | PartStep::ColDiv(_, branches) => {
+            branches.0.iter_mut().for_each(|(_, branch)| strip_part(branch));
+        }
+        PartStep::Compress(compressed) => {
+            compressed.block = None;
+            strip_body(&mut compressed.body);
+        }
+    }
+}
+
+fn strip_body(body: &mut Body) {
+    match &mut body.then {
+        BodyStep::RowDiv(_, branches) => branches.0.iter_mut().for_each(|(_, branch)| strip_body(branch)),
+        BodyStep::Leaf(Leaf { thread, storage, .. }) => {
+            if let Some(Thread::Nnz { strided, .. }) = thread {
+                *strided = true;
+            }
+            storage.cols.retain(|codec| codec.is_precompiled());
+            storage.vals = None;
+        }
+    }
 }
 
 struct Dice(StdRng);
@@ -154,7 +191,7 @@ impl Dice {
             store: self.pick(&[Load::Cached, Load::Stream]),
             join: self.pick(&[Join::Slots, Join::Atomics, Join::Launch]),
             tiles: self.pick(&[TileSequence::Cut, TileSequence::Row, TileSequence::Morton]),
-            panels: Panels::default(),
+            ..Schedule::default()
         }
     }
 

@@ -146,7 +146,9 @@ fn encode<T: Scalar>(case: &Case<T>, seed: usize, first_kernel: usize) -> Vec<u8
         size_of::<T>(),
     ]));
     bytes.extend(cast_slice::<T, u8>(&[case.alpha, case.beta]));
-    bytes.extend(numbers(&[case.count, case.leading[0], case.leading[1], 2]));
+    bytes.extend(numbers(&[case.count, case.leading[0], case.leading[1], size_of_val(&case.program.sizes[..])]));
+    bytes.extend(cast_slice::<u32, u8>(&case.program.sizes));
+    bytes.extend(numbers(&[2]));
     bytes.extend(cast_slice::<T, u8>(&[case.x, case.y, &negated(case.x), &negated(case.y)].concat()));
     bytes
 }
@@ -183,6 +185,7 @@ mod tests {
                 }}"
             ),
             arguments: Argument::PRODUCT.into(),
+            sizes: Vec::new(),
             panel: 1,
             scratch_bytes: 16,
             stages: vec![vec![Launch { kernel: "spmv".into(), grid: 4, block: 64, shared_bytes: 16 }]],

@@ -87,6 +87,14 @@ impl<T: Scalar> Sample<T> {
         })
     }
 
+    /// Like [`random`](Self::random), with precompiled graphs. One in three has random vectors.
+    pub fn random_precompiled(seeds: Range<u64>, quarter: u64) -> impl Iterator<Item = Self> {
+        seeds.filter(move |seed| seed % 4 == quarter).map(|seed| {
+            let sample = Self::new(Graph::random_precompiled(seed), seed / 4);
+            if seed % 3 == 0 { sample.with_random_vectors(seed) } else { sample }
+        })
+    }
+
     /// Each named format, and the default graph, on the matrices of these seeds.
     pub fn named(seeds: impl Iterator<Item = u64> + Clone) -> impl Iterator<Item = Self> {
         let graphs = NAMED.map(|text| format!("input > {}", text.replace("CLASSES", CLASSES)).parse().unwrap());

@@ -66,7 +66,9 @@ int main() {
   read_bytes(alpha, scalar_bytes);
   read_bytes(beta, scalar_bytes);
   static unsigned vectors = read_number(), x_leading = read_number(), y_leading = read_number();
-  arguments = {data, new_region("scratch", scratch_bytes, true), x, y, alpha, beta, &vectors, &x_leading, &y_leading};
+  alignas(16) static char sizes[4096];
+  read_bytes(sizes, read_number());
+  arguments = {data, new_region("scratch", scratch_bytes, true), x, y, alpha, beta, &vectors, &x_leading, &y_leading, sizes};
 
   std::string results;
   for (auto products = read_number(); products; --products) {

@@ -15,6 +15,7 @@ struct Arguments {
   const void* vectors;
   const void* x_leading;
   const void* y_leading;
+  const void* sizes;
 };
 
 // Every kernel of the programs that were compiled together. They define it.

@@ -62,8 +62,8 @@ mod tests {
             source::<num_complex::Complex64>("input > dense(2) > compress > thread-nnz(2) > cols8 > fused(unroll=2)"),
             halves.program().source,
             several.program().source,
-            emit_update(&origins(None), ScalarKind::C32, true).source,
-            emit_update(&origins(Some(StoredType::F16)), ScalarKind::C64, true).source,
+            emit_update(&origins(None), ScalarKind::C32, true, false).source,
+            emit_update(&origins(Some(StoredType::F16)), ScalarKind::C64, true, false).source,
             tools::source(crate::matrix::ScalarKind::F64, true),
         ]
     }

@@ -105,7 +105,8 @@ impl<T: Scalar> Executable<T> {
         if let Some(update) = &self.update {
             return self.copier()?.write(&update.program.data, [(0, cast_slice(&origins.entries))]);
         }
-        let binary = compiler.binary(&self.gpu, emit_update(&origins, T::KIND, conjugate))?;
+        let binary = compiler
+            .binary(&self.gpu, emit_update(&origins, T::KIND, conjugate, self.products.schedule.precompiled))?;
         let data = Arc::new(self.gpu.copier.upload(&origins.entries)?);
         let mut program = LoadedProgram::new(&self.gpu, &binary, data)?;
         program.reserve(1)?;

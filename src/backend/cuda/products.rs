@@ -30,7 +30,7 @@ impl Alignment {
 pub struct Products {
     pub outline: Outline,
     pub data: Arc<Buffer>,
-    schedule: Schedule,
+    pub schedule: Schedule,
     tuned_for: Vectors,
     /// The variants of the products of several vectors that were prepared.
     variants: HashMap<Vectors, Variant>,

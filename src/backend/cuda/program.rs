@@ -39,6 +39,7 @@ pub(super) struct Operands<T> {
 pub(super) struct LoadedProgram {
     gpu: Arc<Gpu>,
     arguments: Vec<Argument>,
+    sizes: Vec<u32>,
     stages: Vec<Vec<Kernel>>,
     pub data: Arc<Buffer>,
     /// The vectors of one panel, and its scratch in bytes.
@@ -65,6 +66,7 @@ impl LoadedProgram {
         Ok(Self {
             gpu: gpu.clone(),
             arguments: program.arguments.clone(),
+            sizes: program.sizes.clone(),
             stages: stages.collect::<Result<_, _>>()?,
             data,
             panel: program.panel,
@@ -122,6 +124,7 @@ impl LoadedProgram {
                 Argument::Vectors => address_of(&count),
                 Argument::XLeading => address_of(&operands.leading[0]),
                 Argument::YLeading => address_of(&operands.leading[1]),
+                Argument::Sizes => self.sizes.as_ptr().cast(),
             };
         }
         unsafe {

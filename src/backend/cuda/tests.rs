@@ -34,6 +34,7 @@ fn a_launch_past_the_shared_memory_does_not_fit() {
     let program = |shared_bytes| Program {
         source: String::new(),
         arguments: Vec::new(),
+        sizes: Vec::new(),
         panel: 1,
         scratch_bytes: 0,
         stages: vec![vec![Launch { kernel: "spmv".into(), grid: 1, block: 32, shared_bytes }]],

@@ -18,7 +18,7 @@ use crate::codec::{
 pub struct Diagonals {
     fill: Fill,
     /// Slices with the same diagonals and masks store them once.
-    shared: bool,
+    pub(super) shared: bool,
 }
 
 #[derive(Clone, Debug, Serialize)]

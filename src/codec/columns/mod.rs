@@ -104,6 +104,13 @@ macro_rules! column_codecs {
     };
 }
 
+impl ColCodec {
+    /// Whether a precompiled kernel can decode it.
+    pub fn is_precompiled(self) -> bool {
+        matches!(self, Self::Cols16(_) | Self::Diagonals(diagonals::Diagonals { shared: false, .. }))
+    }
+}
+
 column_codecs! {
     cols16::Cols16,
     cols8::Cols8,

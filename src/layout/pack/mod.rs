@@ -24,7 +24,8 @@ use crate::matrix::{Matrix, Scalar};
 
 /// Packs the matrix whose pattern was placed, into arrays of at most `max_bytes` together.
 pub fn pack<T: Scalar>(placement: &Placement, matrix: &Matrix<T>, max_bytes: usize) -> Result<Layout, Refusal> {
-    let (cells, data) = (placement.cells.as_ref(), Data::with_limit(max_bytes));
+    let (cells, mut data) = (placement.cells.as_ref(), Data::with_limit(max_bytes));
+    data.has_plain_tables = placement.is_precompiled;
     let mut packer = Packer { matrix, cells, data, staged_table: OnceLock::new() };
     let mut procedures = Vec::new();
     for part in &placement.parts {

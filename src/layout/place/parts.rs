@@ -19,6 +19,7 @@ pub struct Placement<'a> {
     pub(in crate::layout) parts: Vec<Part<'a>>,
     pub(in crate::layout) joins: Joins,
     pub(in crate::layout) warps: usize,
+    pub(in crate::layout) is_precompiled: bool,
 }
 
 /// All that reaches one `compress` by the same classes and kinds.
