@@ -85,16 +85,10 @@ fn a_precompiled_source_is_known_before_any_matrix() {
 
 #[test]
 fn a_layout_with_too_many_parts_gets_a_kernel_of_its_own() {
-    let rows = "row-div(lowest=1,highest=512) {0: compress}";
-    let text = format!(
-        "input > col-div(hot=8,stripes=1) {{0: {rows}, 1: col-div(hot=90) {{0: {rows}, 1: col-div(hot=200) {{0: {rows}, 1: {rows}}}}}}} > fused(precompiled)"
-    );
-    let sample = Sample::<f64>::new(text.parse().unwrap(), 13);
-    assert!(
-        sample.layout.outline.procedures.len() > precompiled::MOST_PARTS,
-        "{}",
-        sample.layout.outline.procedures.len()
-    );
+    let rows = "row-div(lowest=1,highest=512) {0: compress}".to_owned();
+    let stripes = (0..6).fold(rows.clone(), |rest, _| format!("col-div(hot=90) {{0: {rows}, 1: {rest}}}"));
+    let sample = Sample::<f64>::new(format!("input > {stripes} > fused(precompiled)").parse().unwrap(), 13);
+    assert!(sample.layout.outline.procedures.len() > precompiled::MOST_PARTS);
     assert!(sample.program().sizes.is_empty());
 }
 
