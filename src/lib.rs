@@ -45,11 +45,13 @@ mod layout;
 mod library;
 mod matrix;
 mod measure;
+mod pages;
 mod plan;
 mod planner;
 mod read;
 mod report;
 mod search;
+mod stopwatch;
 #[cfg(feature = "cli")]
 mod suitesparse;
 #[cfg(test)]

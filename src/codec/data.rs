@@ -5,6 +5,7 @@ use serde::Serialize;
 
 use super::memory::{Reservation, reserve};
 use super::refusal::Refusal;
+use crate::pages;
 
 /// Every array starts on a cache line, so that a step of 32 lanes touches as few lines as it can.
 const ALIGNMENT: usize = 128;
@@ -103,7 +104,7 @@ impl Data {
     pub(super) fn allocate(&mut self, arrays: &[Array]) -> Result<(Vec<&mut [u8]>, Reservation), Refusal> {
         let reserved = reserve(arrays.iter().map(|array| array.bytes).sum())?;
         for array in arrays {
-            self.arrays[array.index].1 = vec![0; array.bytes.div_ceil(size_of::<u64>())];
+            self.arrays[array.index].1 = pages::zeroed(array.bytes.div_ceil(size_of::<u64>()));
         }
         Ok((self.get_several_mut(arrays).collect(), reserved))
     }

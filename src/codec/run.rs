@@ -7,6 +7,7 @@ use rayon::prelude::*;
 
 use super::memory::reserve_items;
 use super::refusal::Refusal;
+use crate::pages;
 
 /// Consecutive [`Entries`] of one row. Their columns rise.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,7 +31,8 @@ impl Run {
     /// A run for each row.
     pub fn rows(offsets: &[usize]) -> Result<Vec<Self>, Refusal> {
         let _reserved = reserve_items::<Self>(offsets.len())?;
-        Ok(offsets.par_windows(2).enumerate().map(|(row, ends)| Self::new(row as u32, ends[0]..ends[1])).collect())
+        let rows = offsets.par_windows(2).with_min_len(RUNS_PER_CHUNK).enumerate();
+        Ok(pages::collect(rows.map(|(row, ends)| Self::new(row as u32, ends[0]..ends[1]))))
     }
 
     /// A masked row. It borrows a neighbour's number, which keeps the table of rows narrow.

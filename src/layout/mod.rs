@@ -19,7 +19,7 @@ pub use origins::{Origins, OtherPattern, entry_indices};
 pub use outline::*;
 pub use pack::pack;
 pub use packed::Layout;
-pub use place::{place, place_pattern};
+pub use place::{Placement, place, place_pattern};
 pub use route::Route;
 
 pub use crate::codec::{Array, Data, Refusal};
@@ -32,9 +32,14 @@ const SPARE_PADDING: usize = 1 << 29;
 
 /// Places and packs a matrix, into arrays of at most `max_bytes` together.
 pub fn build<T: Scalar>(graph: &Graph, matrix: &Matrix<T>, max_bytes: usize) -> Result<Layout, Refusal> {
+    pack(&place_within_limit(graph, matrix)?, matrix, max_bytes)
+}
+
+/// Like [`place`], but refuses a placement that is nearly all padding.
+pub fn place_within_limit<'a, T: Scalar>(graph: &'a Graph, matrix: &'a Matrix<T>) -> Result<Placement<'a>, Refusal> {
     let (placement, most) = (place(graph, matrix)?, MOST_PADDING_PER_ENTRY * matrix.nnz() + SPARE_PADDING);
     if placement.positions() > matrix.nnz() + most {
         return Err(Refusal::TooMuchPadding { most });
     }
-    pack(&placement, matrix, max_bytes)
+    Ok(placement)
 }

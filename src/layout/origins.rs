@@ -10,12 +10,13 @@ use super::identity::Identity;
 use super::outline::Outline;
 use super::pack::walks_of;
 use super::packed::Layout;
-use super::place::place_pattern;
+use super::place::{Placement, place_pattern};
 use crate::codec::memory::{reserve, reserve_items};
 use crate::codec::values::Vals;
 use crate::codec::{Array, LANES, Refusal, for_each_entry};
 use crate::graph::Graph;
 use crate::matrix::{Pattern, Scalar, ScalarKind, StoredType};
+use crate::pages;
 
 /// For each packed value of a layout, 1 + the index of its entry in a CSR matrix, or 0 for padding.
 #[derive(Clone, Debug)]
@@ -44,30 +45,31 @@ impl Origins {
     /// `outline` is what `graph` made of a matrix with this pattern or, if `transposed`, of its transpose. The graph
     /// must not use the values.
     pub fn new(graph: &Graph, outline: &Outline, pattern: Pattern, transposed: bool) -> Result<Self, Refusal> {
-        i32::try_from(pattern.nnz()).map_err(|_| Refusal::TooMany { what: "values to update" })?;
+        check_count(pattern.nnz())?;
         if !transposed {
-            return Self::of_placed(graph, outline, pattern, |entry| entry as u32);
+            return Self::of_placement(&place_pattern(graph, pattern)?, outline, pattern.nnz(), None);
         }
         let Transposed { offsets, columns, entries } = Transposed::of(pattern)?;
         let ranks = OnceLock::new();
         let placed = Pattern { cluster_ranks: Some(&ranks), ..Pattern::new(pattern.rows(), &offsets, &columns) };
-        Self::of_placed(graph, outline, placed, |entry| entries[entry])
+        Self::of_placement(&place_pattern(graph, placed)?, outline, pattern.nnz(), Some(&entries))
     }
 
-    /// Places the pattern again, and writes each entry's `index` where packing wrote its value.
-    fn of_placed(
-        graph: &Graph,
+    /// Writes each entry's index where packing wrote its value. That is its own, unless there are `indices`.
+    pub fn of_placement(
+        placement: &Placement,
         outline: &Outline,
-        pattern: Pattern,
-        index: impl Fn(usize) -> u32 + Sync,
+        nnz: usize,
+        indices: Option<&[u32]>,
     ) -> Result<Self, Refusal> {
-        let placement = place_pattern(graph, pattern)?;
+        check_count(nnz)?;
+        let index = |entry: usize| indices.map_or(entry as u32, |indices| indices[entry]);
         let arrays = Vec::from_iter(value_arrays(outline));
         let stored = outline.stored();
         let len_of = |array: &Array| array.bytes / value_bytes(outline.scalar, stored);
         let len = arrays.iter().map(len_of).sum();
         let _reserved = reserve_items::<u32>(len)?;
-        let mut entries = vec![0; len];
+        let mut entries = pages::zeroed(len);
 
         // The outline lists its walks as they are launched, but they are made in the order of their arrays.
         let mut rest = &mut entries[..];
@@ -210,6 +212,10 @@ impl Transposed {
         }
         Ok(Self { offsets, columns, entries })
     }
+}
+
+fn check_count(entries: usize) -> Result<(), Refusal> {
+    i32::try_from(entries).map(drop).map_err(|_| Refusal::TooMany { what: "values to update" })
 }
 
 fn value_bytes(scalar: ScalarKind, stored: Option<StoredType>) -> usize {

@@ -1,15 +1,18 @@
 //! A caller's matrix, as the arrays that it lies in.
 
+use std::borrow::Cow;
 use std::ffi::c_void;
 use std::marker::PhantomData;
 
 use bytemuck::Pod;
 
 use super::{Error, Number};
-use crate::backend::cuda::{self, Driver};
+use crate::backend::cuda::{self, Copier, Driver};
 use crate::host::check_memory;
 use crate::matrix::Matrix;
 use crate::matrix::canonical::{EntryOrder, Format, IndexType, RawIndices, Structure};
+use crate::pages;
+use crate::stopwatch::Stopwatch;
 
 /// A borrowed array, on the host or on a GPU. A slice becomes one by `into()`.
 #[derive(Clone, Copy, Debug)]
@@ -152,39 +155,57 @@ impl<'a, T: Number> Arrays<'a, T> {
         Ok(found)
     }
 
-    /// The canonical matrix, and where its entries lie among the caller's values. It runs on the current rayon pool.
-    pub(super) fn canonical(&self) -> Result<(Matrix<T>, EntryOrder), Error> {
-        let copies = self.copy_to_host()?;
-        let [first, second, values] = std::array::from_fn(|at| match self.memories()[at] {
-            Memory::Host(bytes) => bytes,
-            Memory::Device { bytes, .. } => &bytemuck::cast_slice(&copies[at])[..bytes],
-        });
+    /// Waits for the work that writes arrays on a GPU. It is for the caller's thread, which a stream may belong to.
+    pub(super) fn wait(&self) -> Result<(), Error> {
+        let Some(gpu) = self.gpu()? else { return Ok(()) };
+        // SAFETY: as was promised to `stream`.
+        unsafe { cuda::synchronize(gpu, std::ptr::with_exposed_provenance_mut(self.stream)) }.map_err(Error::device)
+    }
+
+    /// The canonical matrix, and where its entries lie among the caller's values. It runs on the current rayon pool,
+    /// after [`wait`](Self::wait).
+    pub(super) fn canonical(&self, stopwatch: &Stopwatch) -> Result<(Matrix<T>, EntryOrder), Error> {
+        let copier = self.gpu()?.map(Copier::of_gpu).transpose().map_err(Error::device)?;
+        // Words are aligned for any type of index.
+        let first: Vec<u64> = self.first.memory.download(copier.as_ref())?;
+        let second: Vec<u64> = self.second.memory.download(copier.as_ref())?;
+        let values = match self.values.memory {
+            Memory::Host(bytes) => Cow::Borrowed(bytemuck::cast_slice(bytes)),
+            on_gpu => Cow::Owned(on_gpu.download(copier.as_ref())?),
+        };
+        stopwatch.lap("download");
         let structure = Structure {
             rows: self.shape.0,
             cols: self.shape.1,
             format: self.format,
             base: self.base,
-            first: RawIndices { bytes: first, kind: self.first.kind },
-            second: RawIndices { bytes: second, kind: self.second.kind },
+            first: self.first.on_host(&first),
+            second: self.second.on_host(&second),
         };
-        structure.matrix(bytemuck::cast_slice(values)).map_err(Error::malformed)
+        structure.matrix(values).map_err(Error::malformed)
     }
+}
 
-    /// A copy of each array that lies on a GPU, in words so that it is aligned for any type.
-    fn copy_to_host(&self) -> Result<[Vec<u64>; 3], Error> {
-        let mut copies: [Vec<u64>; 3] = Default::default();
-        let Some(gpu) = self.gpu()? else { return Ok(copies) };
-        let mut transfers = Vec::new();
-        for (memory, copy) in self.memories().into_iter().zip(&mut copies) {
-            if let Memory::Device { address, bytes } = memory {
-                check_memory(bytes).map_err(|error| Error::Input(error.to_string()))?;
-                *copy = vec![0; bytes.div_ceil(size_of::<u64>())];
-                transfers.push((address, &mut bytemuck::cast_slice_mut(copy)[..bytes]));
-            }
-        }
-        // SAFETY: as was promised to `on_device` and `stream`.
-        unsafe { cuda::download(gpu, std::ptr::with_exposed_provenance_mut(self.stream), transfers) }
+impl Memory<'_> {
+    /// A copy of the bytes if they lie on a GPU, and otherwise nothing. There is a `copier` if any array has bytes there.
+    fn download<E: Pod + Send>(self, copier: Option<&Copier>) -> Result<Vec<E>, Error> {
+        let (Self::Device { address, bytes }, Some(copier)) = (self, copier) else { return Ok(Vec::new()) };
+        check_memory(bytes).map_err(|error| Error::Input(error.to_string()))?;
+        let mut copy = pages::zeroed(bytes.div_ceil(size_of::<E>()));
+        // SAFETY: as was promised to `on_device`.
+        unsafe { copier.read_address(address, &mut bytemuck::cast_slice_mut(&mut copy)[..bytes]) }
             .map_err(Error::device)?;
-        Ok(copies)
+        Ok(copy)
+    }
+}
+
+impl Indices<'_> {
+    /// `copy` is what [`Memory::download`] gave.
+    fn on_host<'a>(&'a self, copy: &'a [u64]) -> RawIndices<'a> {
+        let bytes = match self.memory {
+            Memory::Host(bytes) => bytes,
+            Memory::Device { bytes, .. } => &bytemuck::cast_slice(copy)[..bytes],
+        };
+        RawIndices { bytes, kind: self.kind }
     }
 }

@@ -9,7 +9,8 @@ use super::{Arrays, Error, Number, Op, Operator, Options, Plan, Route};
 use crate::backend::{DeviceChoice, Machine};
 use crate::host::with_pool;
 use crate::matrix::{MAX_DIMENSION, MOST_TUNED_VECTORS, Matrix, Symmetry};
-use crate::plan::{PlanOrGraph, Values};
+use crate::plan::{PlanOrGraph, Updates, Values};
+use crate::stopwatch::Stopwatch;
 
 impl<T: Number> Operator<T> {
     /// Tunes a CSR or CSC matrix, unless the options hold its plan, and packs it. Its values must be finite.
@@ -51,7 +52,7 @@ impl<T: Number> Operator<T> {
     /// `source` is for a direction that has no plan in the options. Updates come `in_order` of the arrays, or else
     /// wait for `set_pattern`.
     fn make(a: Arrays<T>, options: &Options, source: PlanSource, in_order: bool) -> Result<Self, Error> {
-        let mut options = options.clone();
+        let (mut options, stopwatch) = (options.clone(), Stopwatch::start());
         options.demands.vectors = options.vectors.or(options.plan.as_ref().map(Plan::vectors)).unwrap_or_default();
         let count = options.demands.vectors.count();
         if !(1..=MOST_TUNED_VECTORS).contains(&count) {
@@ -65,11 +66,15 @@ impl<T: Number> Operator<T> {
         if let (DeviceChoice::Auto, Some(gpu)) = (options.planner.device, a.gpu()?) {
             options.planner.device = DeviceChoice::Cuda(gpu);
         }
+        a.wait()?;
         let threads = options.planner.threads;
         let make = |pool: &ThreadPool| {
+            stopwatch.lap("threads");
             options.planner.threads = Some(pool.current_num_threads());
-            let (mut matrix, order) = pool.install(|| a.canonical())?;
+            let (mut matrix, order) = pool.install(|| a.canonical(&stopwatch))?;
+            stopwatch.lap("check");
             let machine = pool.install(|| Machine::open(options.planner.device)).map_err(Error::device)?;
+            stopwatch.lap("device");
             let mut this = Self {
                 directions: Vec::new(),
                 routes: Default::default(),
@@ -78,6 +83,7 @@ impl<T: Number> Operator<T> {
                 notes: Vec::from_iter(machine.note().map(String::from)),
                 nnz: matrix.nnz(),
                 matrix: None,
+                phases: Vec::new(),
                 machine,
                 options: options.clone(),
             };
@@ -86,9 +92,11 @@ impl<T: Number> Operator<T> {
                 let machine = &this.machine;
                 this.value_order = Some(pool.install(|| ValueOrder::new(order, machine, &compiler))?);
             }
-            this.add(Op::Plain, &matrix, options.plan.as_ref().map_or(source, PlanSource::Given), pool)?;
+            let plain = options.plan.as_ref().map_or(source, PlanSource::Given);
+            this.add(Op::Plain, &matrix, plain, pool, &stopwatch)?;
             if options.adjoint {
-                this.add(Op::Adjoint, &matrix, options.adjoint_plan.as_ref().map_or(source, PlanSource::Given), pool)?;
+                let adjoint = options.adjoint_plan.as_ref().map_or(source, PlanSource::Given);
+                this.add(Op::Adjoint, &matrix, adjoint, pool, &stopwatch)?;
             }
             if options.keep_matrix || this.why_fixed.is_none() {
                 pool.install(|| matrix.round_to(options.demands.stored)).map_err(Error::overflow)?;
@@ -98,7 +106,9 @@ impl<T: Number> Operator<T> {
             this.options.progress = None;
             Ok(this)
         };
-        with_pool(threads, make).map_err(Error::threads)?
+        let this = with_pool(threads, make).map_err(Error::threads)??;
+        stopwatch.lap("threads");
+        Ok(Self { phases: stopwatch.phases(), ..this })
     }
 
     /// Makes the transpose or the adjoint ready, as [`quick`](Self::quick) would, unless it is so already. The operator
@@ -111,7 +121,7 @@ impl<T: Number> Operator<T> {
         }
         let matrix = self.current_matrix()?;
         let threads = self.options.planner.threads;
-        with_pool(threads, |pool| self.add(op.canonical::<T>(), &matrix, PlanSource::Guess, pool))
+        with_pool(threads, |pool| self.add(op.canonical::<T>(), &matrix, PlanSource::Guess, pool, &Stopwatch::start()))
             .map_err(Error::threads)?
     }
 
@@ -133,7 +143,14 @@ impl<T: Number> Operator<T> {
     }
 
     /// Makes `op` ready: with a direction of its own, or with A's if the two matrices are equal.
-    fn add(&mut self, op: Op, matrix: &Matrix<T>, source: PlanSource, pool: &ThreadPool) -> Result<(), Error> {
+    fn add(
+        &mut self,
+        op: Op,
+        matrix: &Matrix<T>,
+        source: PlanSource,
+        pool: &ThreadPool,
+        stopwatch: &Stopwatch,
+    ) -> Result<(), Error> {
         let symmetry = if op.conjugates::<T>() { Symmetry::Hermitian } else { Symmetry::Symmetric };
         if op != Op::Plain && self.may_share(source) && pool.install(|| matrix.has_symmetry(symmetry)) {
             let plan = Plan(crate::plan::Plan { transpose: true, ..self.directions[0].plan.0.clone() });
@@ -141,8 +158,13 @@ impl<T: Number> Operator<T> {
             return Ok(());
         }
         let (machine, options) = (&self.machine, &self.options);
-        let mut direction = Maker { matrix, machine, options, pool, notes: &mut self.notes }.make(op, source)?;
+        let updates = self.value_order.as_ref().map(|order| Updates { indices: order.indices() });
+        let mut maker = Maker { matrix, machine, options, pool, updates, stopwatch, notes: &mut self.notes };
+        let mut direction = maker.make(op, source)?;
+        // Freeing the placement counts as part of it.
+        stopwatch.lap("place");
         self.connect(&mut direction, matrix, pool)?;
+        stopwatch.lap("origins");
         self.routes[op as usize] = Some(Route { direction: self.directions.len(), plan: direction.plan.clone() });
         self.directions.push(direction);
         Ok(())
@@ -156,7 +178,7 @@ impl<T: Number> Operator<T> {
 
     /// Lets a new direction take updates, and gives it the matrix's values if it lacks them.
     fn connect(&self, direction: &mut Direction<T>, matrix: &Matrix<T>, pool: &ThreadPool) -> Result<(), Error> {
-        if self.value_order.is_none() && !direction.holds_random_values {
+        if direction.has_origins || self.value_order.is_none() && !direction.holds_random_values {
             return Ok(());
         }
         let indices = self.value_order.as_ref().and_then(ValueOrder::indices);

@@ -8,9 +8,10 @@ use super::{Error, Number, Op, Options, Plan, Report};
 use crate::backend::{Executable, Machine};
 use crate::graph::Graph;
 use crate::matrix::{Matrix, SharedMatrix};
-use crate::plan::{PlanOrGraph, Problem, Target, Values};
+use crate::plan::{PlanOrGraph, Problem, Target, Updates, Values};
 use crate::planner::{Input, Interrupt, Observer, Planner, PlannerError, Progress, Provenance, TICK};
 use crate::report;
+use crate::stopwatch::Stopwatch;
 
 pub(super) struct Direction<T> {
     pub op: Op,
@@ -21,6 +22,8 @@ pub(super) struct Direction<T> {
     pub executable: Executable<T>,
     /// Whether the executable holds the random values that it was timed with, and still needs the matrix's own.
     pub holds_random_values: bool,
+    /// Whether the executable was loaded with its origins.
+    pub has_origins: bool,
 }
 
 /// Where a direction's plan comes from.
@@ -38,12 +41,15 @@ pub(super) struct Maker<'a, T> {
     pub machine: &'a Machine,
     pub options: &'a Options,
     pub pool: &'a ThreadPool,
+    /// For A itself, if their order is known.
+    pub updates: Option<Updates<'a>>,
+    pub stopwatch: &'a Stopwatch,
     pub notes: &'a mut Vec<String>,
 }
 
 impl<T: Number> Maker<'_, T> {
     pub fn make(&mut self, op: Op, source: PlanSource) -> Result<Direction<T>, Error> {
-        let Self { matrix, machine, options, pool, .. } = *self;
+        let Self { matrix, machine, options, pool, updates, stopwatch, .. } = *self;
         let transpose = op != Op::Plain;
         let matrix = if transpose { pool.install(|| matrix.transpose()) } else { matrix.clone() };
         let problem = options.demands.problem::<T>(transpose);
@@ -54,6 +60,8 @@ impl<T: Number> Maker<'_, T> {
             conjugate: op.conjugates::<T>(),
             vectors: problem.vectors,
             deterministic: problem.deterministic,
+            updates: updates.filter(|_| !transpose),
+            stopwatch: Some(stopwatch),
             ..Target::new(&rounded)
         };
         let name = format!("{} × {}", matrix.rows(), matrix.cols());
@@ -64,6 +72,7 @@ impl<T: Number> Maker<'_, T> {
             report: None,
             executable,
             holds_random_values: false,
+            has_origins: target.updates.is_some(),
         };
         match source {
             PlanSource::Given(plan) => {
@@ -77,12 +86,14 @@ impl<T: Number> Maker<'_, T> {
             }
             PlanSource::Search => {
                 let (report, winner) = self.search(&matrix, problem, name)?;
+                stopwatch.lap("plan");
                 self.notes.extend(report.warnings.clone());
                 let (plan, is_random) = (Plan(report.plan.clone()), problem.values == Values::Random);
                 let found = match winner {
                     // A search sees the transpose, whose own values are not those of a complex adjoint.
                     Some(winner) if is_random || !target.conjugate => Direction {
                         holds_random_values: is_random,
+                        has_origins: false,
                         ..direction(plan, report.best.graph.clone(), winner)
                     },
                     _ => {

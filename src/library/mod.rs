@@ -14,6 +14,8 @@ mod reader;
 mod tests;
 mod update;
 
+use std::time::Duration;
+
 pub use arrays::{Array, Arrays, Indices};
 pub use device::DeviceVector;
 use direction::Direction;
@@ -66,6 +68,7 @@ pub struct Operator<T: Number> {
     /// None until the order of new values is known.
     value_order: Option<ValueOrder<T>>,
     notes: Vec<String>,
+    phases: Vec<(&'static str, Duration)>,
     machine: Machine,
     options: Options,
 }
@@ -93,6 +96,11 @@ impl<T: Number> Operator<T> {
         self.why_fixed.is_none()
     }
 
+    /// Whether new values come in the order of [`to_csr`](Self::to_csr)'s, as they do for sorted CSR arrays.
+    pub fn takes_sorted_updates(&self) -> bool {
+        matches!(self.value_order, Some(ValueOrder::Same))
+    }
+
     /// Where it runs: `Cpu`, or `Cuda` with the GPU's number.
     pub fn device(&self) -> DeviceChoice {
         self.machine.choice()
@@ -117,6 +125,11 @@ impl<T: Number> Operator<T> {
     /// What a person may want to know: which device `Auto` chose, or that a plan was tuned for something else.
     pub fn notes(&self) -> &[String] {
         &self.notes
+    }
+
+    /// Where the time of making it went. The phases' names are for a person to read, and may change.
+    pub fn setup_times(&self) -> &[(&'static str, Duration)] {
+        &self.phases
     }
 
     /// Computes y = α·A·x + β·y for vectors on the host. When β is 0, y is not read.

@@ -103,9 +103,14 @@ impl<T: Scalar> Matrix<T> {
     }
 
     fn from_storage(cols: usize, offsets: Storage<usize>, columns: Storage<u32>, values: Storage<T>) -> Self {
-        let matrix = Self { stored: None, cols, offsets, columns, values, cluster_ranks: Arc::default() };
+        let matrix = Self::from_checked(cols, offsets, columns, values);
         assert!(matrix.pattern().is_canonical() && matrix.values.len() == matrix.nnz());
         matrix
+    }
+
+    /// The caller has made sure of all that [`from_csr`](Self::from_csr) checks.
+    fn from_checked(cols: usize, offsets: Storage<usize>, columns: Storage<u32>, values: Storage<T>) -> Self {
+        Self { stored: None, cols, offsets, columns, values, cluster_ranks: Arc::default() }
     }
 
     fn from_sprs(csr: sprs::CsMatI<T, u32, usize>) -> Self {

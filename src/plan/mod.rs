@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize};
 
-pub use plan_or_graph::{BuildError, PlanOrGraph, Target};
+pub use plan_or_graph::{BuildError, PlanOrGraph, Target, Updates};
 pub use problem::{Problem, Values};
 
 use crate::backend::cuda::LEAST_SHARED_BYTES;

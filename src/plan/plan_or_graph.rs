@@ -5,8 +5,9 @@ use std::sync::Arc;
 use super::{Plan, Values};
 use crate::backend::{Compiler, Device, DeviceError, DeviceKind, Executable, Machine};
 use crate::graph::Graph;
-use crate::layout::{self, Layout, Refusal};
+use crate::layout::{self, Layout, Origins, Placement, Refusal};
 use crate::matrix::{Matrix, Scalar, Vectors};
+use crate::stopwatch::Stopwatch;
 
 #[derive(Clone, Debug)]
 pub enum PlanOrGraph {
@@ -28,6 +29,16 @@ pub struct Target<'a, T> {
     pub deterministic: bool,
     /// The most that the layout may take.
     pub max_bytes: usize,
+    /// With some, the executable is loaded with its origins, which saves placing the matrix again.
+    pub updates: Option<Updates<'a>>,
+    pub stopwatch: Option<&'a Stopwatch>,
+}
+
+/// How new values will come.
+#[derive(Clone, Copy)]
+pub struct Updates<'a> {
+    /// The index of each entry among them, unless that is the entry's own.
+    pub indices: Option<&'a [u32]>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -56,6 +67,14 @@ impl<'a, T: Scalar> Target<'a, T> {
             vectors: Vectors::ONE,
             deterministic: false,
             max_bytes: crate::host::free_bytes(),
+            updates: None,
+            stopwatch: None,
+        }
+    }
+
+    fn lap(&self, phase: &'static str) {
+        if let Some(stopwatch) = self.stopwatch {
+            stopwatch.lap(phase);
         }
     }
 }
@@ -79,8 +98,19 @@ impl PlanOrGraph {
         note: impl FnMut(String),
     ) -> Result<(Graph, Executable<T>), BuildError> {
         let target = Target { max_bytes: target.max_bytes.min(machine.device().free_bytes), ..*target };
-        self.build(&target, Some(machine.device()), note, |graph, layout| {
-            machine.load(&compiler.compile(Arc::new(layout), &graph.schedule, target.vectors)?)
+        self.build_placed(&target, Some(machine.device()), note, |graph, placement, layout| {
+            let compiled = compiler.compile(Arc::new(layout), &graph.schedule, target.vectors)?;
+            target.lap("kernel");
+            let mut executable = machine.load(&compiled)?;
+            // On a GPU this frees the host's copy of the arrays, which makes room for the origins.
+            drop(compiled);
+            target.lap("load");
+            if let Some(Updates { indices }) = target.updates {
+                let origins = Origins::of_placement(placement, executable.outline(), target.matrix.nnz(), indices)?;
+                executable.set_origins(compiler, origins, target.conjugate)?;
+                target.lap("origins");
+            }
+            Ok(executable)
         })
     }
 
@@ -92,17 +122,31 @@ impl PlanOrGraph {
         &self,
         target: &Target<T>,
         device: Option<&Device>,
-        mut note: impl FnMut(String),
+        note: impl FnMut(String),
         finish: impl Fn(&Graph, Layout) -> Result<R, DeviceError>,
+    ) -> Result<(Graph, R), BuildError> {
+        self.build_placed(target, device, note, |graph, _, layout| Ok(finish(graph, layout)?))
+    }
+
+    fn build_placed<T: Scalar, R>(
+        &self,
+        target: &Target<T>,
+        device: Option<&Device>,
+        mut note: impl FnMut(String),
+        finish: impl Fn(&Graph, &Placement, Layout) -> Result<R, BuildError>,
     ) -> Result<(Graph, R), BuildError> {
         let matrix = if target.conjugate { target.matrix.conjugate() } else { target.matrix.clone() };
         let deterministic = target.deterministic || matches!(self, Self::Plan(plan) if plan.deterministic);
         let build = |graph: &Graph| {
-            let layout = layout::build(graph, &matrix, target.max_bytes)?;
+            target.lap("plan");
+            let placement = layout::place_within_limit(graph, &matrix)?;
+            target.lap("place");
+            let layout = layout::pack(&placement, &matrix, target.max_bytes)?;
+            target.lap("pack");
             if deterministic && !layout.outline.is_deterministic() {
                 return Err(BuildError::NotDeterministic);
             }
-            Ok((graph.clone(), finish(graph, layout)?))
+            Ok((graph.clone(), finish(graph, &placement, layout)?))
         };
         let plan = match self {
             Self::Graph(graph) => return build(graph),

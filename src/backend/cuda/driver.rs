@@ -79,7 +79,7 @@ pub struct Driver {
 }
 
 /// A GPU as the driver numbers it.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Card(api::CUdevice);
 
 impl Driver {
@@ -183,6 +183,10 @@ impl Context {
         // SAFETY: the driver writes one handle.
         check("cuDevicePrimaryCtxRetain", unsafe { api::cuDevicePrimaryCtxRetain(&mut raw, card.0) })?;
         Ok(Self(Arc::new(Retained(card, raw))))
+    }
+
+    pub fn card(&self) -> Card {
+        self.0.0
     }
 
     /// Runs `work` with this context current, and gives the thread its own back.

@@ -2,22 +2,21 @@
 
 use std::ffi::c_void;
 use std::sync::Mutex;
-use std::{ptr, slice, thread};
+use std::{iter, ptr, thread};
 
 use bytemuck::Pod;
 
 use super::api::{self, CUresult};
 use super::driver::{Context, Driver, Owned, check, cuda};
-use super::stream::Stream;
+use super::pinned::{self, PIECE};
+use super::stream::{Event, Stream};
 use crate::backend::DeviceError;
 use crate::layout::Data;
 
-/// The size of one thread's pinned buffer.
-const PIECE: usize = 2 << 20;
 /// A copy up to this size goes through the driver's own staging.
-const SMALL: usize = 4 * PIECE;
-/// One core copies about 8 GB/s to pinned memory, and PCIe 5 carries about 55.
-const MOST_THREADS: usize = 8;
+const SMALL: usize = 2 * PIECE;
+/// One core copies about 8 GB/s to pinned memory, and half as much to new pages. PCIe 5 carries about 55.
+const MOST_THREADS: usize = 12;
 
 /// Bytes on the device, aligned to 256.
 pub struct Buffer {
@@ -68,44 +67,23 @@ impl Buffer {
 }
 
 /// A stream with the means to copy. A copy starts after the stream's earlier work, and has ended on return.
-pub(super) struct Copier {
-    pub stream: Stream,
+pub struct Copier {
+    pub(super) stream: Stream,
     threads: usize,
-    /// Made for the first large copy.
-    stagings: Mutex<Vec<Staging>>,
-}
-
-/// What one thread needs to copy beside the others.
-struct Staging {
-    stream: Stream,
-    pinned: Owned<*mut c_void>,
-}
-
-impl Staging {
-    fn new(context: &Context) -> Result<Self, DeviceError> {
-        let (stream, mut raw) = (Stream::new(context)?, ptr::null_mut());
-        // SAFETY: the driver writes the address of PIECE bytes, which are then ours.
-        unsafe {
-            cuda!(context, cuMemAllocHost_v2(&mut raw, PIECE))?;
-            raw.write_bytes(0, PIECE);
-            Ok(Self { stream, pinned: Owned::new(context, raw, api::cuMemFreeHost) })
-        }
-    }
-
-    fn parts(&mut self, bytes: usize) -> (&Stream, &mut [u8]) {
-        // SAFETY: the bytes are initialised and this thread's alone, and no copy is under way between calls.
-        (&self.stream, &mut unsafe { slice::from_raw_parts_mut(self.pinned.raw.cast(), PIECE) }[..bytes])
-    }
 }
 
 impl Copier {
     /// Large copies will use at most as many threads as the rayon pool that this is called in.
-    pub fn new(context: &Context) -> Result<Self, DeviceError> {
-        let threads = rayon::current_num_threads().min(MOST_THREADS);
-        Ok(Self { stream: Stream::new(context)?, threads, stagings: Mutex::default() })
+    pub(super) fn new(context: &Context) -> Result<Self, DeviceError> {
+        Ok(Self { stream: Stream::new(context)?, threads: rayon::current_num_threads().min(MOST_THREADS) })
     }
 
-    pub fn context(&self) -> &Context {
+    /// For the primary context of the GPU with this number.
+    pub fn of_gpu(number: usize) -> Result<Self, DeviceError> {
+        Self::new(&Context::retain(Driver::start()?.card(number)?)?)
+    }
+
+    pub(super) fn context(&self) -> &Context {
         self.stream.context()
     }
 
@@ -134,18 +112,22 @@ impl Copier {
             assert!(offset + bytes.len() <= buffer.bytes, "a copy must stay inside its buffer");
             pieces.extend((buffer.address() + offset as u64..).step_by(PIECE).zip(bytes.chunks(PIECE)));
         }
-        let send = |stream: &Stream, to: u64, from: &[u8]| {
+        let send = |to: u64, from: &[u8]| {
             // SAFETY: the range was checked, and `from` outlives the copy, which is awaited.
-            unsafe { cuda!(self.context(), cuMemcpyHtoDAsync_v2(to, from.as_ptr().cast(), from.len(), stream.raw())) }?;
-            stream.synchronize()
+            unsafe {
+                cuda!(self.context(), cuMemcpyHtoDAsync_v2(to, from.as_ptr().cast(), from.len(), self.stream.raw()))
+            }
         };
-        if pieces.iter().map(|(_, bytes)| bytes.len()).sum::<usize>() <= SMALL {
-            return pieces.into_iter().try_for_each(|(to, from)| send(&self.stream, to, from));
+        let bytes = pieces.iter().map(|(_, bytes)| bytes.len()).sum();
+        if bytes <= SMALL {
+            let sent = pieces.into_iter().try_for_each(|(to, from)| send(to, from));
+            return sent.and(self.stream.synchronize());
         }
-        self.in_parallel(pieces.into_iter(), |staging, (to, from)| {
-            let (stream, pinned) = staging.parts(from.len());
+        self.in_parallel(bytes, pieces.into_iter(), |(to, from), pinned, event| {
+            let pinned = &mut pinned[..from.len()];
             pinned.copy_from_slice(from);
-            send(stream, to, pinned)
+            send(to, pinned)?;
+            self.wait(event)
         })
     }
 
@@ -159,56 +141,64 @@ impl Copier {
     /// # Safety
     /// So many bytes lie at `address`.
     pub unsafe fn read_address(&self, address: u64, bytes: &mut [u8]) -> Result<(), DeviceError> {
-        let fetch = |stream: &Stream, from: u64, to: &mut [u8]| {
+        let fetch = |from: u64, to: &mut [u8]| {
             // SAFETY: the range exists, and `to` outlives the copy, which is awaited.
             unsafe {
-                cuda!(self.context(), cuMemcpyDtoHAsync_v2(to.as_mut_ptr().cast(), from, to.len(), stream.raw()))
-            }?;
-            stream.synchronize()
+                cuda!(self.context(), cuMemcpyDtoHAsync_v2(to.as_mut_ptr().cast(), from, to.len(), self.stream.raw()))
+            }
         };
-        match bytes.len() {
-            0 => self.stream.synchronize(),
-            1..=SMALL => fetch(&self.stream, address, bytes),
-            _ => self.in_parallel((address..).step_by(PIECE).zip(bytes.chunks_mut(PIECE)), |staging, (from, to)| {
-                let (stream, pinned) = staging.parts(to.len());
-                fetch(stream, from, pinned)?;
-                to.copy_from_slice(pinned);
-                Ok(())
-            }),
+        if bytes.len() <= SMALL {
+            if !bytes.is_empty() {
+                fetch(address, bytes)?;
+            }
+            return self.stream.synchronize();
         }
+        let (count, pieces) = (bytes.len(), (address..).step_by(PIECE).zip(bytes.chunks_mut(PIECE)));
+        self.in_parallel(count, pieces, |(from, to), pinned, event| {
+            let pinned = &mut pinned[..to.len()];
+            fetch(from, pinned)?;
+            self.wait(event)?;
+            to.copy_from_slice(pinned);
+            Ok(())
+        })
     }
 
-    /// Deals the pieces to threads of their own: the pool's may all be busy packing other candidates.
+    /// Waits for the stream's work so far, and not for what other threads add meanwhile.
+    fn wait(&self, event: &Event) -> Result<(), DeviceError> {
+        // SAFETY: the stream is alive.
+        unsafe { event.record(self.stream.raw()) }?;
+        event.synchronize()
+    }
+
+    /// Deals the pieces, of so many `bytes` together, to threads that each have a pinned buffer and an event. They are
+    /// not the pool's, which may all be busy packing other candidates.
     fn in_parallel<P>(
         &self,
+        bytes: usize,
         pieces: impl Iterator<Item = P> + Send,
-        copy: impl Fn(&mut Staging, P) -> Result<(), DeviceError> + Sync,
+        copy: impl Fn(P, &mut [u8], &Event) -> Result<(), DeviceError> + Sync,
     ) -> Result<(), DeviceError> {
-        let mut stagings = self.stagings.lock().expect("no copy panics");
-        while stagings.len() < self.threads {
-            stagings.push(Staging::new(self.context())?);
-        }
-        self.stream.synchronize()?;
         let pieces = Mutex::new(pieces);
         let next = || pieces.lock().expect("no copy panics").next();
-        let drain = |staging: &mut Staging| std::iter::from_fn(next).try_for_each(|piece| copy(staging, piece));
+        let drain = || {
+            let event = Event::untimed(self.context())?;
+            pinned::with_buffer(self.context(), |pinned| {
+                iter::from_fn(next).try_for_each(|piece| copy(piece, pinned, &event))
+            })
+        };
         thread::scope(|scope| {
-            let threads: Vec<_> = stagings.iter_mut().map(|staging| scope.spawn(|| drain(staging))).collect();
-            threads.into_iter().try_for_each(|thread| thread.join().expect("no copy panics"))
+            let others: Vec<_> = (1..self.threads.min(bytes.div_ceil(PIECE))).map(|_| scope.spawn(drain)).collect();
+            drain()?;
+            others.into_iter().try_for_each(|thread| thread.join().expect("no copy panics"))
         })
     }
 }
 
-/// Copies a caller's arrays from GPU `number` to the host, after the work so far on `stream`. Each array is its address
-/// and where its bytes go.
+/// Waits for the work so far on a caller's stream.
 ///
 /// # Safety
-/// The stream and the arrays are live and whole, in that GPU's primary context.
-pub unsafe fn download(number: usize, stream: *mut c_void, arrays: Vec<(u64, &mut [u8])>) -> Result<(), DeviceError> {
+/// It is a live stream of the primary context of the GPU with this number.
+pub unsafe fn synchronize(number: usize, stream: *mut c_void) -> Result<(), DeviceError> {
     let context = Context::retain(Driver::start()?.card(number)?)?;
-    let copier = Copier::new(&context)?;
-    unsafe {
-        cuda!(context, cuStreamSynchronize(stream.cast()))?;
-        arrays.into_iter().try_for_each(|(address, bytes)| copier.read_address(address, bytes))
-    }
+    unsafe { cuda!(context, cuStreamSynchronize(stream.cast())) }
 }

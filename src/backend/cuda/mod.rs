@@ -12,6 +12,7 @@ mod libraries;
 mod memory;
 mod module;
 mod nvrtc;
+mod pinned;
 mod products;
 mod program;
 mod repeated;
@@ -23,7 +24,8 @@ mod timed;
 mod timer;
 mod tools;
 
-use std::sync::Arc;
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
 
 use api::CUdevice_attribute::*;
 pub use architectures::{ARCHITECTURES, LEAST_SHARED_BYTES};
@@ -32,8 +34,7 @@ use driver::Context;
 pub use driver::Driver;
 pub use executable::Executable;
 pub use libraries::install_command;
-use memory::Copier;
-pub use memory::{Buffer, download};
+pub use memory::{Buffer, Copier, synchronize};
 pub use nvrtc::Nvrtc;
 pub use program::Binary;
 use stream::Sequence;
@@ -46,7 +47,7 @@ use crate::codegen::Program;
 pub struct Gpu {
     pub device: Device,
     pub number: usize,
-    pub nvrtc: Nvrtc,
+    pub nvrtc: Arc<Nvrtc>,
     context: Context,
     /// Its stream also runs what is timed, and the products of vectors on the host.
     copier: Copier,
@@ -56,15 +57,34 @@ pub struct Gpu {
     cusparse: Result<Arc<Cusparse>, String>,
 }
 
+#[derive(Clone)]
+struct Libraries {
+    nvrtc: Arc<Nvrtc>,
+    cusparse: Result<Arc<Cusparse>, String>,
+}
+
+impl Libraries {
+    /// They are never unloaded, and finding them may start Python, so a process does that once for each architecture.
+    fn for_gpu(driver: Driver, architecture: u32) -> Result<Self, DeviceError> {
+        static FOUND: Mutex<BTreeMap<u32, Libraries>> = Mutex::new(BTreeMap::new());
+        let mut found = FOUND.lock().expect("no holder of this lock panics");
+        if let Some(libraries) = found.get(&architecture) {
+            return Ok(libraries.clone());
+        }
+        let with_remedy = |why| format!("{why}; install it with: {}", install_command(driver.version, architecture));
+        let nvrtc =
+            Nvrtc::find(architecture, Some(driver.version)).map_err(with_remedy).map_err(DeviceError::Missing)?;
+        let cusparse = Cusparse::find(Some((driver.version, architecture))).map(Arc::new).map_err(with_remedy);
+        Ok(found.entry(architecture).or_insert(Self { nvrtc: Arc::new(nvrtc), cusparse }).clone())
+    }
+}
+
 impl Gpu {
     pub fn open(number: usize) -> Result<Self, DeviceError> {
         let driver = Driver::start()?;
         let card = driver.card(number)?;
         let architecture = card.architecture()?;
-        let with_remedy = |why| format!("{why}; install it with: {}", install_command(driver.version, architecture));
-        let nvrtc =
-            Nvrtc::find(architecture, Some(driver.version)).map_err(with_remedy).map_err(DeviceError::Missing)?;
-        let cusparse = Cusparse::find(Some((driver.version, architecture))).map(Arc::new).map_err(with_remedy);
+        let Libraries { nvrtc, cusparse } = Libraries::for_gpu(driver, architecture)?;
         let context =
             Context::retain(card).map_err(|why| DeviceError::Missing(format!("cuda:{number} does not open: {why}")))?;
         let device = Device {

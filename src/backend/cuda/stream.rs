@@ -98,6 +98,12 @@ impl Event {
         unsafe { cuda!(self.0.context, cuStreamWaitEvent(stream, self.0.raw, 0)) }
     }
 
+    /// Waits for the last recording.
+    pub fn synchronize(&self) -> Result<(), DeviceError> {
+        // SAFETY: the event is alive.
+        unsafe { cuda!(self.0.context, cuEventSynchronize(self.0.raw)) }
+    }
+
     /// The microseconds from this event to a later one. Both must have happened.
     pub fn until(&self, later: &Self) -> Result<f64, DeviceError> {
         let mut milliseconds = 0.0;

@@ -7,6 +7,7 @@ use rayon::prelude::*;
 use super::csr::{CsrArrays, sum};
 use super::memory::{self, OutOfMemory};
 use crate::matrix::Scalar;
+use crate::pages;
 
 /// Fewer values than this are not worth a thread.
 const LEAST_PER_THREAD: usize = 1 << 14;
@@ -55,12 +56,12 @@ impl EntryOrder {
 
     /// The values in canonical order. Duplicates are added in the caller's order, in double precision, and rounded
     /// once. There must be as many values as there were at first. It runs on the current rayon pool.
-    pub fn canonical_values<'a, T: Scalar>(&self, values: &'a [T]) -> Cow<'a, [T]> {
+    pub fn canonical_values<'a, T: Scalar>(&self, values: Cow<'a, [T]>) -> Cow<'a, [T]> {
         let value_at = |&source: &u32| values[source as usize];
         match self {
-            Self::Same => Cow::Borrowed(values),
+            Self::Same => values,
             Self::Permuted(sources) => {
-                Cow::Owned(sources.par_iter().with_min_len(LEAST_PER_THREAD).map(value_at).collect())
+                Cow::Owned(pages::collect(sources.par_iter().with_min_len(LEAST_PER_THREAD).map(value_at)))
             }
             Self::Summed { starts, sources } => {
                 let entries = starts.par_windows(2).with_min_len(LEAST_PER_THREAD);

@@ -15,6 +15,7 @@ use super::malformed::Malformed;
 use super::memory;
 use super::triplets::Triplets;
 use crate::matrix::{MAX_DIMENSION, Matrix, Scalar};
+use crate::pages;
 
 /// Arrays are copied in chunks of this many items, and each chunk is checked while it is in the cache.
 const CHUNK: usize = 1 << 14;
@@ -50,14 +51,17 @@ struct Dimension {
 impl Structure<'_> {
     /// The canonical matrix with these values, and where each of its entries came from. Stored zeros stay entries.
     /// It runs on the current rayon pool.
-    pub fn matrix<T: Scalar>(&self, values: &[T]) -> Result<(Matrix<T>, EntryOrder), Malformed> {
+    pub fn matrix<T: Scalar>(&self, values: Cow<[T]>) -> Result<(Matrix<T>, EntryOrder), Malformed> {
         let (pattern, order) = self.canonical_pattern(values.len())?;
         let nnz = pattern.columns.len();
-        memory::ensure(nnz * size_of::<T>(), || format!("a copy of {nnz} values"))?;
+        if order != EntryOrder::Same || matches!(values, Cow::Borrowed(_)) {
+            memory::ensure(nnz * size_of::<T>(), || format!("a copy of {nnz} values"))?;
+        }
         let (values, not_finite) = match order.canonical_values(values) {
             Cow::Borrowed(values) => copy_values(values),
             Cow::Owned(values) => {
-                let not_finite = values.par_iter().position_first(|value| !value.widen().is_finite());
+                let chunks = values.par_chunks(CHUNK).enumerate();
+                let not_finite = chunks.find_map_first(|(index, chunk)| Some(index * CHUNK + first_not_finite(chunk)?));
                 (values, not_finite)
             }
         };
@@ -69,7 +73,7 @@ impl Structure<'_> {
                 value: if value.re.is_finite() { value.im } else { value.re },
             });
         }
-        Ok((Matrix::from_csr(pattern.shape, pattern.offsets, pattern.columns, values), order))
+        Ok((Matrix::from_checked(self.cols, pattern.offsets.into(), pattern.columns.into(), values.into()), order))
     }
 
     /// The canonical offsets and columns of `count` entries, with no values.
@@ -141,7 +145,7 @@ impl Structure<'_> {
             return Err(Malformed::LastOffset { found: given.get(outer.count), values, base });
         }
         memory::ensure((outer.count + 1) * size_of::<usize>(), || format!("{} offsets", outer.count + 1))?;
-        let mut offsets = vec![0; outer.count + 1];
+        let mut offsets = pages::zeroed(outer.count + 1);
         let all_rise = offsets.par_chunks_mut(CHUNK).enumerate().all(|(index, chunk): (usize, &mut [usize])| {
             let start = index * CHUNK;
             let continues = start == 0 || given.get(start - 1) <= given.get(start);
@@ -182,7 +186,7 @@ impl Structure<'_> {
         inspect: &(dyn Fn(usize, &[u32]) + Sync),
     ) -> Result<Vec<u32>, Malformed> {
         memory::ensure(length * size_of::<u32>(), || format!("a copy of {length} indices"))?;
-        let mut indices = vec![0; length];
+        let mut indices = pages::zeroed(length);
         let outside = indices.par_chunks_mut(CHUNK).enumerate().find_map_first(|(index, chunk)| {
             let outside = given.copy_checked(index * CHUNK, self.base, count, chunk);
             inspect(index * CHUNK, chunk);
@@ -201,16 +205,23 @@ impl Structure<'_> {
 fn positions(count: usize) -> Result<Vec<u32>, Malformed> {
     let end = u32::try_from(count).map_err(|_| Malformed::TooManyToSort(count))?;
     memory::ensure(count * size_of::<u32>(), || format!("sorting {count} entries"))?;
-    Ok((0..end).into_par_iter().with_min_len(CHUNK).collect())
+    Ok(pages::collect((0..end).into_par_iter().with_min_len(CHUNK)))
 }
 
 /// A copy, and the position of the first value that is not finite. If there is one, the copy may end soon after it.
 fn copy_values<T: Scalar>(values: &[T]) -> (Vec<T>, Option<usize>) {
-    let mut copy = bytemuck::zeroed_vec(values.len());
+    let mut copy = pages::zeroed(values.len());
     let chunks = copy.par_chunks_mut(CHUNK).zip(values.par_chunks(CHUNK));
     let not_finite = chunks.enumerate().find_map_first(|(index, (copy, values))| {
         copy.copy_from_slice(values);
-        values.iter().position(|value| !value.widen().is_finite()).map(|position| index * CHUNK + position)
+        Some(index * CHUNK + first_not_finite(copy)?)
     });
     (copy, not_finite)
+}
+
+fn first_not_finite<T: Scalar>(values: &[T]) -> Option<usize> {
+    let is_finite = |value: &T| value.widen().is_finite();
+    // This loop has no early exit, so that it is vectorized.
+    let all_finite = values.iter().fold(true, |all, value| all & is_finite(value));
+    if all_finite { None } else { values.iter().position(|value| !is_finite(value)) }
 }

@@ -46,7 +46,7 @@ fn convert<T: Scalar>(
     values: &[T],
 ) -> Result<(Matrix<T>, EntryOrder), Malformed> {
     let (first, second) = (Integers::new(first.0, first.1), Integers::new(second.0, second.1));
-    Structure { rows, cols, format, base, first: first.raw(), second: second.raw() }.matrix(values)
+    Structure { rows, cols, format, base, first: first.raw(), second: second.raw() }.matrix(values.into())
 }
 
 /// Converts `count` random entries, and compares matrix and order with those of a `BTreeMap`.
@@ -80,7 +80,7 @@ fn check_random(rng: &mut Xoshiro256PlusPlus, shape: (usize, usize), count: usiz
     let sum = |sources: &[u32]| sources.iter().map(|&source| f64::from(values[source as usize])).sum::<f64>() as f32;
     assert_eq!((matrix.rows(), matrix.cols()), shape);
     assert!(matrix.entries().eq(expected.iter().map(|(&(row, col), sources)| (row, col, sum(sources)))));
-    assert_eq!(order.canonical_values(&values), matrix.values());
+    assert_eq!(order.canonical_values(values.into()), matrix.values());
 
     let sources = expected.values().flatten().copied().collect_vec();
     let mut starts = vec![0];
@@ -174,8 +174,8 @@ fn bad_arrays_are_refused_with_the_position() {
     let words = [0_u32; 2];
     for range in [1..5, 0..5] {
         let odd = RawIndices { bytes: &bytemuck::cast_slice(&words)[range], kind: U32 };
-        let error =
-            Structure { rows: 1, cols: 1, format: Format::Coo, base: 0, first: odd, second: odd }.matrix(&[1.0]);
+        let error = Structure { rows: 1, cols: 1, format: Format::Coo, base: 0, first: odd, second: odd }
+            .matrix(vec![1.0].into());
         assert!(matches!(error, Err(Malformed::Misaligned { bytes: 4, .. })));
     }
 }
