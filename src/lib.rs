@@ -48,6 +48,7 @@ mod measure;
 mod pages;
 mod plan;
 mod planner;
+mod predict;
 mod read;
 mod report;
 mod search;

@@ -14,12 +14,14 @@ mod help;
 mod inspect;
 mod options;
 mod output;
+mod predict;
 mod progress;
 mod report;
 mod run;
 mod signals;
 mod source;
 mod strategies;
+mod time_menu;
 mod tune;
 mod tuning;
 
@@ -43,6 +45,8 @@ use help::examples;
 enum Command {
     /// Search for the fastest graph, and time it beside the baselines
     Tune(tune::Args),
+    /// Give a plan at once, with no search and no timing
+    Predict(predict::Args),
     /// Check and time a plan or some graphs beside the baselines
     Bench(bench::Args),
     /// Compute one product y = A·x
@@ -69,12 +73,17 @@ enum Command {
     Doctor(doctor::Args),
     /// Print the script that completes commands and options in a shell
     Completions(completions::Args),
+    /// For benches/train_times.py: time every graph that a prediction chooses among
+    #[command(hide = true)]
+    TimeMenu(time_menu::Args),
 }
 
 impl Command {
     fn run(self) -> anyhow::Result<Exit> {
         match self {
             Self::Tune(args) => tune::run(args),
+            Self::Predict(args) => predict::run(args),
+            Self::TimeMenu(args) => time_menu::run(args),
             Self::Bench(args) => bench::run(args),
             Self::Fetch(args) => fetch::run(args),
             Self::Batch(args) => batch::run(args),

@@ -44,7 +44,7 @@ impl<T: Number> Operator<T> {
     }
 
     /// Like [`tune`](Self::tune), with no search and no timing. Unless the options hold a plan, it takes the
-    /// [cache](Options::use_cache)'s winner, or else the graph that a search would try first.
+    /// [cache](Options::use_cache)'s winner, or else a [predicted](Plan::is_predicted) graph.
     pub fn quick(a: Arrays<T>, options: &Options) -> Result<Self, Error> {
         Self::make(a, options, PlanSource::Guess, true)
     }

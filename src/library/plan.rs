@@ -40,6 +40,11 @@ impl Plan {
         self.0.graph.to_string()
     }
 
+    /// Whether its graph was predicted, as by [`Operator::quick`](super::Operator::quick), and has won no search.
+    pub fn is_predicted(&self) -> bool {
+        self.0.predicted
+    }
+
     /// The vectors that it was tuned for.
     pub fn vectors(&self) -> Vectors {
         self.0.vectors()

@@ -25,9 +25,12 @@ pub const SCHEMA_VERSION: u32 = 2;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[schemars(title = "spmv-tune plan")]
 pub struct Plan {
-    /// The version of this format: 2 if it has `stored` or `vectors`, and otherwise 1.
+    /// The version of this format: 2 if it has `predicted`, `stored` or `vectors`, and otherwise 1.
     pub schema_version: u32,
     pub graph: Graph,
+    /// Whether the graph was predicted, and has won no search.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub predicted: bool,
     pub precision: Precision,
     /// The type that the values are rounded to.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -104,6 +107,7 @@ impl Plan {
         Self {
             schema_version: if stored.is_some() || several.is_some() { 2 } else { 1 },
             graph,
+            predicted: false,
             precision: scalar.into(),
             stored,
             values,
@@ -114,6 +118,12 @@ impl Plan {
             cache,
             tuned_for,
         }
+    }
+
+    /// The same plan, marked as a prediction.
+    #[must_use]
+    pub fn predicted(self) -> Self {
+        Self { schema_version: 2, predicted: true, ..self }
     }
 
     pub fn vectors(&self) -> Vectors {
@@ -155,8 +165,9 @@ impl Plan {
             others.push(format!("another device ({:?})", tuned.device));
         }
         let what = others.join(" and ");
+        let (made, remedy) = if self.predicted { ("predicted", "a new plan") } else { ("tuned", "tuning again") };
         (!others.is_empty()).then(|| {
-            format!("the plan was tuned for {what}; its result is right here too, but tuning again may be faster")
+            format!("the plan was {made} for {what}; its result is right here too, but {remedy} may be faster")
         })
     }
 }
@@ -193,6 +204,13 @@ mod tests {
             let error = Plan::parse(&text.replace(r#""vectors": 5"#, &format!(r#""vectors": {count}"#))).unwrap_err();
             assert_eq!(error.to_string(), format!("vectors: {count} is outside 1..=1024"));
         }
+    }
+
+    #[test]
+    fn a_predicted_plan_opens_and_does_not_claim_to_be_tuned() {
+        let plan = Plan::parse(include_str!("../../tests/formats/plan-2-predicted.json")).unwrap();
+        let other = Matrix::from_triplets((1, 1), [(0, 0, 1.0)]);
+        assert!(plan.mismatch(&other, Vectors::ONE, None).unwrap().contains("was predicted for another matrix"));
     }
 
     #[test]

@@ -1,15 +1,16 @@
-//! A plan with no search: the cache's winner, or else the first guess that applies.
+//! A plan with no search: the cache's winner, or else the first predicted graph that applies.
 
 use super::{Planner, cached};
 use crate::backend::{Device, Executable, Machine};
 use crate::graph::Graph;
 use crate::matrix::{Features, Matrix, Scalar};
 use crate::plan::{BuildError, Plan, PlanOrGraph, Problem, Target, Values};
-use crate::search::{Limits, Space, Strategies, Variables};
+use crate::predict::Menu;
+use crate::search::{Limits, Variables};
 
-/// A guess that takes more than this many times the bytes of CSR is too padded to be fast.
+/// A predicted layout that takes more than this many times the bytes of CSR is too padded to be fast.
 const MOST_GROWTH: usize = 4;
-/// Every guess may take this much, since a tiny matrix cannot fill its slices.
+/// Every one may take this much, since a tiny matrix cannot fill its slices.
 const FREE_BYTES: usize = 1 << 20;
 
 /// The sizes that a strategy file sees of a device.
@@ -18,9 +19,9 @@ pub fn limits_of(device: &Device) -> Limits {
     Limits { multiprocessors, resident_threads: device.threads_per_multiprocessor, shared_bytes, l2_bytes }
 }
 
-pub fn variables<T: Scalar>(matrix: &Matrix<T>, problem: Problem, device: &Device) -> Variables {
+pub fn variables<T: Scalar>(matrix: &Matrix<T>, features: Features, problem: Problem, device: &Device) -> Variables {
     Variables {
-        features: Features::of(matrix),
+        features,
         limits: limits_of(device),
         scalar_bytes: size_of::<T>(),
         stored_bytes: matrix.stored().map(|stored| stored.bytes(T::KIND)),
@@ -29,6 +30,11 @@ pub fn variables<T: Scalar>(matrix: &Matrix<T>, problem: Problem, device: &Devic
         ..Variables::default()
     }
     .with_vectors(problem.vectors)
+}
+
+/// The most that a predicted layout may take.
+pub fn most_predicted_bytes<T: Scalar>(matrix: &Matrix<T>) -> usize {
+    MOST_GROWTH * (matrix.nnz() + matrix.rows()) * (size_of::<T>() + size_of::<u32>()) + FREE_BYTES
 }
 
 impl Planner {
@@ -40,30 +46,53 @@ impl Planner {
         problem: Problem,
         name: String,
     ) -> Result<(Plan, Executable<T>), BuildError> {
-        let (matrix, device, compiler) = (target.matrix, machine.device(), self.compiler(machine));
-        let fingerprint = problem.values.fingerprint(matrix);
-        let load = |graph: Graph, max_bytes: usize| {
+        let compiler = self.compiler(machine);
+        self.first_that_builds(machine.device(), target, problem, name, |graph, target| {
+            graph.load(target, machine, &compiler, drop)
+        })
+    }
+
+    /// The plan that [`guess`](Self::guess) would load. The matrix is packed, to see that the graph applies.
+    #[cfg(feature = "cli")]
+    pub fn predict<T: Scalar>(
+        &self,
+        device: &Device,
+        target: &Target<T>,
+        problem: Problem,
+        name: String,
+    ) -> Result<Plan, BuildError> {
+        let pack = |graph: PlanOrGraph, target: &Target<T>| graph.build(target, Some(device), drop, |_, _| Ok(()));
+        Ok(self.first_that_builds(device, target, problem, name, pack)?.0)
+    }
+
+    fn first_that_builds<T: Scalar, R>(
+        &self,
+        device: &Device,
+        target: &Target<T>,
+        problem: Problem,
+        name: String,
+        build: impl Fn(PlanOrGraph, &Target<T>) -> Result<(Graph, R), BuildError>,
+    ) -> Result<(Plan, R), BuildError> {
+        let (matrix, fingerprint) = (target.matrix, problem.values.fingerprint(target.matrix));
+        let build = |graph: Graph, max_bytes: usize| {
             let target = Target { max_bytes: max_bytes.min(target.max_bytes), ..*target };
-            let (graph, executable) = PlanOrGraph::Graph(graph).load(&target, machine, &compiler, drop)?;
-            Ok((Plan::new(graph, problem, name.clone(), fingerprint.clone(), device), executable))
+            let (graph, built) = build(PlanOrGraph::Graph(graph), &target)?;
+            Ok((Plan::new(graph, problem, name.clone(), fingerprint.clone(), device), built))
         };
         let winner = self.cache().and_then(|cache| cached::any_winner(&cache, problem, device, &fingerprint));
         if let Some(winner) = winner
-            && let Ok(loaded) = load(winner.graph, usize::MAX)
+            && let Ok(built) = build(winner.graph, usize::MAX)
         {
-            return Ok(loaded);
+            return Ok(built);
         }
-        let space =
-            Space::new(&Strategies::for_device(device.kind, problem.vectors), &variables(matrix, problem, device));
-        let space = space.expect("a built-in strategy file is valid");
-        let csr_bytes = (matrix.nnz() + matrix.rows()) * (size_of::<T>() + size_of::<u32>());
-        for guess in (0..space.shapes()).filter_map(|shape| space.first_guess(shape)) {
-            match load(guess.graph, MOST_GROWTH * csr_bytes + FREE_BYTES) {
-                Ok(loaded) => return Ok(loaded),
+        let menu = Menu::new(device.kind, &variables(matrix, Features::rough(matrix), problem, device));
+        for graph in menu.best_first() {
+            match build(graph, most_predicted_bytes(matrix)) {
+                Ok((plan, built)) => return Ok((plan.predicted(), built)),
                 Err(BuildError::Device(error)) if error.is_fatal() => return Err(error.into()),
                 Err(_) => {}
             }
         }
-        load(Graph::default(), usize::MAX)
+        build(Graph::default(), usize::MAX).map(|(plan, built)| (plan.predicted(), built))
     }
 }

@@ -20,9 +20,10 @@ use super::task::{self, Search};
 use super::trial_log::TrialLog;
 use super::{Planner, PlannerError, Provenance, Task, cached, guess};
 use crate::backend::{Compiler, DeviceKind, Executable, Machine, Testbed};
-use crate::matrix::{Matrix, Scalar};
+use crate::matrix::{Features, Matrix, Scalar};
 use crate::measure::Harness;
 use crate::plan::{Problem, Values};
+use crate::predict::Menu;
 use crate::report::{MatrixInfo, Report};
 use crate::search::{Space, Strategies};
 
@@ -54,7 +55,7 @@ impl Job<'_> {
             Values::File if problem.stored.is_none() => info.fingerprint.clone(),
             values => values.fingerprint(&matrix),
         };
-        let variables = guess::variables(&matrix, problem, device);
+        let variables = guess::variables(&matrix, Features::of(&matrix), problem, device);
         let cache = planner.cache();
         self.compiler.cache = cache.clone().map(|cache| cache as _);
 
@@ -70,8 +71,10 @@ impl Job<'_> {
                 task::time_plan(&plan.graph, &self.checkpoint, &mut evaluator)?
             }
             Task::Search { strategies, budget } => {
-                let strategies =
-                    strategies.clone().unwrap_or_else(|| Strategies::for_device(device.kind, problem.vectors));
+                let own = Strategies::for_device(device.kind, problem.vectors);
+                let strategies = strategies.clone().unwrap_or_else(|| own.clone());
+                // Whoever names other strategies wants no graph from outside them.
+                let predicted = (strategies == own).then(|| Menu::new(device.kind, &variables).for_search()).flatten();
                 let space = Space::new(&strategies, &variables)?;
                 if !strategies.is_built_in() && self.checkpoint.is_start() {
                     for error in space.errors() {
@@ -83,7 +86,8 @@ impl Job<'_> {
                 strategies_name = Some(strategies.name);
                 let (features, checkpoint, seed) = (&variables.features, &self.checkpoint, planner.seed);
                 let (entry, cached) = (entry.as_ref(), earlier.as_ref());
-                Search { space, features, budget: *budget, seed, checkpoint, entry, cached }.run(&mut evaluator)?
+                Search { space, features, predicted, budget: *budget, seed, checkpoint, entry, cached }
+                    .run(&mut evaluator)?
             }
         };
 

@@ -1,4 +1,4 @@
-//! From a matrix and a [`Problem`] to a plan: out of the cache, by a guess, or by a search.
+//! From a matrix and a [`Problem`] to a plan: out of the cache, by a prediction, or by a search.
 //!
 //! A search is a [`Job`](job::Job), which runs in this process or in a worker. Either way it only sends events, and the
 //! calling thread passes them on to an [`Observer`].
@@ -33,7 +33,7 @@ use serde::{Deserialize, Serialize};
 
 pub use error::{PlannerError, PlannerErrorKind};
 pub use events::Cancel;
-pub use guess::limits_of;
+pub use guess::{limits_of, most_predicted_bytes, variables};
 pub use inject::Injection;
 pub use observer::{Interrupt, Observer, Progress};
 pub use process::{Input, WorkerCommand, serve_if_worker};

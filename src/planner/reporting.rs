@@ -7,7 +7,7 @@ use super::budget::Clock;
 use super::evaluator::DeviceEvaluator;
 use super::job::Job;
 use super::pruning::Roofline;
-use super::task::Ending;
+use super::task::{Ending, Task};
 use crate::backend::{CacheMode, Testbed};
 use crate::matrix::{Matrix, Rounding, Scalar};
 use crate::measure::Disturbance;
@@ -41,7 +41,10 @@ impl Findings {
     ) -> Report {
         let Job { planner, problem, .. } = *job;
         let device = job.machine.device();
-        let plan = Plan::new(winner.graph.clone(), problem, self.info.name.clone(), self.fingerprint, device);
+        let mut plan = Plan::new(winner.graph.clone(), problem, self.info.name.clone(), self.fingerprint, device);
+        if matches!(&planner.task, Task::Plan(timed) if timed.predicted) {
+            plan = plan.predicted();
+        }
         let mut anatomy = None;
         if planner.with_anatomy {
             anatomy = Anatomy::new(&plan, winner.executable.outline(), matrix.pattern());

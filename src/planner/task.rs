@@ -89,6 +89,8 @@ fn require_default<T: Scalar>(evaluator: &mut DeviceEvaluator<T>) {
 pub struct Search<'a> {
     pub space: Space,
     pub features: &'a Features,
+    /// A further first guess.
+    pub predicted: Option<Graph>,
     pub budget: Option<Duration>,
     pub seed: u64,
     pub checkpoint: &'a Checkpoint,
@@ -117,7 +119,9 @@ impl Search<'_> {
             Some(budget) => {
                 let similar = self.entry.map_or(Vec::new(), |entry| entry.similar(self.features, HINTS));
                 let hints = fastest.and_then(|fastest| fastest.recipe).into_iter().chain(similar).collect_vec();
-                Guided::new(&self.space, &hints, budget, self.seed).run(evaluator)?
+                Guided::new(&self.space, &hints, budget, self.seed)
+                    .with_prediction(self.predicted.clone())
+                    .run(evaluator)?
             }
         };
         Ok(Ending { cached: false, complete })

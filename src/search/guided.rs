@@ -10,6 +10,7 @@ use rand::{RngExt, SeedableRng};
 use super::climber::{Climber, Move, NOISE, State, States};
 use super::space::Point;
 use super::{Answer, Attempt, Evaluator, Recipe, Space};
+use crate::graph::Graph;
 
 /// A move is tried if it could win by luck of this many standard deviations, at a budget of up to `BASE_BUDGET`.
 const REACH: f64 = 3.0;
@@ -23,6 +24,8 @@ pub struct Guided<'a> {
     space: &'a Space,
     states: States,
     climbers: Vec<Climber>,
+    /// A graph from outside the space, which is tried first and not refined.
+    predicted: Option<Graph>,
     guesses: VecDeque<(Point, usize)>,
     /// The graphs of all guesses. No move starts until each has a time: the shape that is quickest to compile is
     /// seldom the fastest, and its moves would take the cores from the others.
@@ -49,12 +52,17 @@ impl<'a> Guided<'a> {
             space,
             states,
             climbers,
+            predicted: None,
             guesses,
             guessed,
             moves: None,
             stretch,
             rng: Xoshiro256PlusPlus::seed_from_u64(seed),
         }
+    }
+
+    pub fn with_prediction(self, predicted: Option<Graph>) -> Self {
+        Self { predicted, ..self }
     }
 
     /// Searches until nothing that is left is likely to win (true), or the evaluator's time is up (false).
@@ -85,6 +93,9 @@ impl<'a> Guided<'a> {
 
     /// The next guess; or the best move, with every other that can use its layout.
     fn next_attempts(&mut self) -> Option<Vec<Attempt>> {
+        if let Some(graph) = self.predicted.take().filter(|graph| !self.states.contains_key(graph)) {
+            return Some(vec![Attempt { graph, recipe: None }]);
+        }
         if let Some((point, graph)) = self.guesses.pop_front() {
             return Some(vec![self.start(&point, graph)]);
         }

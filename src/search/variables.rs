@@ -82,7 +82,7 @@ impl Variables {
         &NAMES
     }
 
-    pub(super) fn scope(&self) -> Scope {
+    pub fn scope(&self) -> Scope {
         let Ok(serde_json::Value::Object(fields)) = serde_json::to_value(self) else {
             unreachable!("a struct is a JSON object")
         };

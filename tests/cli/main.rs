@@ -13,6 +13,7 @@ mod imports;
 mod inspect;
 mod library;
 mod memory;
+mod predict;
 mod products;
 mod recovery;
 mod reports;

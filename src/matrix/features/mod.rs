@@ -12,7 +12,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use self::rows::{Rows, bin, ratio};
+use self::rows::{Lengths, bin, ratio};
+use self::sampled::Sample;
 use super::{Matrix, Pattern, Scalar, Symmetry};
 
 /// One more than a 16-bit dictionary holds.
@@ -29,6 +30,9 @@ pub struct Features {
     pub longest_row: usize,
     /// The standard deviation of the row lengths over their mean.
     pub row_spread: f64,
+    /// The entries over what there would be if every row were as long as the longest of its 32-row group.
+    #[serde(default)]
+    pub slice_fill: f64,
     /// How many rows have 0, 1, 2–3, 4–7… entries, up to the longest row.
     pub row_histogram: Vec<usize>,
     /// The greatest distance of an entry from the main diagonal.
@@ -38,6 +42,9 @@ pub struct Features {
     /// How many stretches of 4,096 columns a 32-row group touches, on average.
     #[serde(default)]
     pub stretches: f64,
+    /// How many entries of a 32-row group share one stretch of 16 columns, and so a cache line of x, on average.
+    #[serde(default)]
+    pub line_entries: f64,
     /// How full the diagonals are that a 32-row group touches: 1 for a band, 1/32 for scattered entries.
     pub diagonal_fill: f64,
     /// The share of the entries that lie in 32-row groups whose diagonals are at least half full.
@@ -76,40 +83,57 @@ impl Features {
         };
         let is_wide = T::KIND.epsilon() == f64::EPSILON && matrix.stored_bytes() > size_of::<f32>();
         let narrow = is_wide && matrix.values().par_iter().all(is_single);
+        let a = matrix.pattern();
         Self {
+            bandwidth: rows::bandwidth(a, (0..a.rows()).into_par_iter()),
+            hot_share: sampled::hot_share(a),
+            neighbour_overlap: sampled::neighbour_overlap(a),
             distinct_values: distinct_values(matrix.values()),
             narrow_values: narrow.into(),
             mirrored_share: sampled::mirrored_share(matrix, Symmetry::Symmetric),
             conjugate_share: sampled::mirrored_share(matrix, Symmetry::Hermitian),
-            ..Self::of_pattern(matrix.pattern(), matrix.stored_bytes())
+            ..Self::of_groups(a, Sample::large(a), matrix.stored_bytes())
         }
     }
 
-    fn of_pattern(a: Pattern, value_bytes: usize) -> Self {
-        let rows = (0..a.rows()).into_par_iter().fold(Rows::new, |rows, row| rows.with(a, row));
-        let rows = rows.reduce(Rows::new, Rows::merge);
+    /// For a prediction: from the row lengths and a small sample. `distinct_values` is 1 or [`MANY_VALUES`], and the
+    /// other features of the values are 0, as are `hot_share` and `neighbour_overlap`.
+    pub fn rough<T: Scalar>(matrix: &Matrix<T>) -> Self {
+        let (a, values) = (matrix.pattern(), matrix.values());
+        let is_first = |value: &T| bytemuck::bytes_of(value) == bytemuck::bytes_of(&values[0]);
+        let is_constant = values.par_chunks(1 << 16).all(|values| values.iter().all(is_first));
+        Self {
+            bandwidth: Sample::small(a).bandwidth(),
+            distinct_values: if is_constant { values.len().min(1) } else { MANY_VALUES },
+            ..Self::of_groups(a, Sample::small(a), matrix.stored_bytes())
+        }
+    }
+
+    fn of_groups(a: Pattern, sample: Sample, value_bytes: usize) -> Self {
+        let lengths = Lengths::of(a);
         let mean_row = ratio(a.nnz(), a.rows());
-        let variance = rows.squares / a.rows().max(1) as f64 - mean_row * mean_row;
-        let (cell, cell_fill) = sampled::best_cell(a, value_bytes);
+        let variance = lengths.squares / a.rows().max(1) as f64 - mean_row * mean_row;
+        let (stretches, line_entries) = sample.locality();
+        let (diagonal_fill, diagonal_share) = sample.diagonals();
+        let (cell, cell_fill) = sample.best_cell(value_bytes);
         Self {
             rows: a.rows(),
             cols: a.cols,
             nnz: a.nnz(),
-            empty_rows: rows.histogram[0],
+            empty_rows: lengths.histogram[0],
             mean_row,
-            longest_row: rows.longest,
+            longest_row: lengths.longest,
             row_spread: if variance > 0.0 { variance.sqrt() / mean_row } else { 0.0 },
-            row_histogram: rows.histogram[..=bin(rows.longest)].to_vec(),
-            bandwidth: rows.bandwidth,
-            local_share: sampled::local_share(a),
-            stretches: sampled::stretches(a),
-            diagonal_fill: sampled::diagonal_fill(a),
-            diagonal_share: sampled::diagonal_share(a),
-            twin_share: sampled::twin_share(a),
+            slice_fill: ratio(a.nnz(), lengths.padded),
+            row_histogram: lengths.histogram[..=bin(lengths.longest)].to_vec(),
+            local_share: sample.local_share(),
+            stretches,
+            line_entries,
+            diagonal_fill,
+            diagonal_share,
+            twin_share: sample.twin_share(),
             cell,
             cell_fill,
-            hot_share: sampled::hot_share(a),
-            neighbour_overlap: sampled::neighbour_overlap(a),
             ..Self::default()
         }
     }
@@ -163,6 +187,27 @@ mod tests {
     }
 
     #[test]
+    fn a_small_sample_finds_what_a_large_one_does() {
+        let cells = iproduct!(0..3000, 0..40, 0..3, 0..3);
+        let entries = cells.map(|(node, k, i, j)| (3 * node + i, 3 * (node + 20 * k) + j, 2.0));
+        let matrix = Matrix::from_triplets((9000, 12_000), entries);
+        let (rough, exact) = (Features::rough(&matrix), Features::of(&matrix));
+        for f in [&rough, &exact] {
+            assert_eq!((f.cell, f.cell_fill, f.slice_fill, f.local_share, f.distinct_values), (3, 1.0, 1.0, 1.0, 1));
+        }
+        assert_eq!(rough.bandwidth, exact.bandwidth);
+        assert!((rough.diagonal_fill - exact.diagonal_fill).abs() < 0.02, "{rough:?} {exact:?}");
+        assert!((rough.line_entries / exact.line_entries - 1.0).abs() < 0.1, "{rough:?} {exact:?}");
+    }
+
+    #[test]
+    fn rough_features_see_one_long_row_and_one_other_value() {
+        let entries = (0..64).map(|row| (row, 0, 0.0)).chain([(63, 1, -0.0), (63, 2, 0.0)]);
+        let f = Features::rough(&Matrix::from_triplets((64, 3), entries));
+        assert_eq!((f.longest_row, f.slice_fill, f.distinct_values), (3, 66.0 / 128.0, MANY_VALUES));
+    }
+
+    #[test]
     fn complex_values_are_narrow_only_if_they_are_real() {
         let narrow = |im| Features::of(&Matrix::from_triplets((1, 1), [(0, 0, Complex64::new(1.0, im))])).narrow_values;
         assert_eq!([0.0, 2.0].map(narrow), [1, 0]);
@@ -191,7 +236,9 @@ mod tests {
 
     #[test]
     fn an_empty_matrix_has_finite_features() {
-        let f = Features::of(&Matrix::<f32>::from_triplets((0, 0), []));
+        let empty = Matrix::<f32>::from_triplets((0, 0), []);
+        let f = Features::of(&empty);
+        assert_eq!(f, Features::rough(&empty));
         assert_eq!(f, Features { row_histogram: vec![0], cell: 1, cell_fill: 1.0, ..Features::default() });
     }
 }

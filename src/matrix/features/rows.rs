@@ -1,35 +1,58 @@
-//! The features that come from the lengths and ends of all rows.
+//! The features that come from the lengths and ends of rows.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
 
 use crate::matrix::Pattern;
 
-/// What one pass over the rows gathers.
-pub struct Rows {
+/// Rows in a group: one for each lane of a warp.
+pub const GROUP: usize = 32;
+/// Fewer groups than this are not worth another thread.
+const GROUPS_PER_TASK: usize = 1024;
+
+/// What one pass over the lengths of all rows gathers.
+#[derive(Default)]
+pub struct Lengths {
     pub histogram: [usize; 32],
     pub squares: f64,
     pub longest: usize,
-    pub bandwidth: usize,
+    /// The entries that there would be if every row were as long as the longest of its group.
+    pub padded: usize,
 }
 
-impl Rows {
-    pub fn new() -> Self {
-        Self { histogram: [0; 32], squares: 0.0, longest: 0, bandwidth: 0 }
+impl Lengths {
+    pub fn of(a: Pattern) -> Self {
+        let height = GROUP * GROUPS_PER_TASK;
+        let task = |task: usize| {
+            let mut lengths = Self::default();
+            for first in (task * height..a.rows().min((task + 1) * height)).step_by(GROUP) {
+                lengths.add_group(a, first..a.rows().min(first + GROUP));
+            }
+            lengths
+        };
+        (0..a.rows().div_ceil(height)).into_par_iter().map(task).reduce(Self::default, Self::merge)
     }
 
-    pub fn with(mut self, a: Pattern, row: usize) -> Self {
-        let length = a.row(row).len();
-        self.histogram[bin(length)] += 1;
-        self.squares += (length * length) as f64;
-        self.longest = self.longest.max(length);
-        self.bandwidth = ends(a, row).map(|col| col.abs_diff(row)).fold(self.bandwidth, usize::max);
-        self
+    fn add_group(&mut self, a: Pattern, rows: Range<usize>) {
+        let (mut longest, mut squares) = (0, 0);
+        for row in rows.clone() {
+            let length = a.row(row).len();
+            self.histogram[bin(length)] += 1;
+            squares += (length * length) as u128;
+            longest = longest.max(length);
+        }
+        self.squares += squares as f64;
+        self.longest = self.longest.max(longest);
+        self.padded += longest * rows.len();
     }
 
-    pub fn merge(self, other: Self) -> Self {
+    fn merge(self, other: Self) -> Self {
         Self {
             histogram: std::array::from_fn(|bin| self.histogram[bin] + other.histogram[bin]),
             squares: self.squares + other.squares,
             longest: self.longest.max(other.longest),
-            bandwidth: self.bandwidth.max(other.bandwidth),
+            padded: self.padded + other.padded,
         }
     }
 }
@@ -46,4 +69,9 @@ pub fn ratio(part: usize, whole: usize) -> f64 {
 pub fn ends(a: Pattern<'_>, row: usize) -> impl Iterator<Item = usize> {
     let columns = &a.columns[a.row(row)];
     columns.first().into_iter().chain(columns.last()).map(|&col| col as usize)
+}
+
+/// The greatest distance of an entry of these rows from the main diagonal.
+pub fn bandwidth(a: Pattern, rows: impl ParallelIterator<Item = usize>) -> usize {
+    rows.map(|row| ends(a, row).map(|col| col.abs_diff(row)).max().unwrap_or(0)).max().unwrap_or(0)
 }

@@ -2,16 +2,17 @@
 
 use std::ops::Range;
 
+use itertools::Itertools;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-use super::rows::{ends, ratio};
+use super::rows::{GROUP, bandwidth, ends, ratio};
 use crate::matrix::{Matrix, Pattern, Scalar, Symmetry};
 
-/// Rows in a group: one for each lane of a warp.
-const GROUP: usize = 32;
-/// About how many entries a sampled feature looks at.
+/// About how many entries a sampled feature looks at before a search.
 const SAMPLE: usize = 1 << 18;
+/// The ends of a row cost little to look at, so at least so many groups show theirs.
+const LEAST_SPANS: usize = 32;
 
 /// One index from each of `count` equal stretches of `0..all`, placed irregularly so as to follow no period of the matrix.
 fn sample(all: usize, count: usize, salt: usize) -> impl IndexedParallelIterator<Item = usize> {
@@ -22,73 +23,119 @@ fn sample(all: usize, count: usize, salt: usize) -> impl IndexedParallelIterator
     })
 }
 
-/// Groups of `height` rows that together hold about [`SAMPLE`] entries.
-fn sample_groups(a: Pattern<'_>, height: usize) -> impl ParallelIterator<Item = Range<usize>> {
-    let groups = a.rows().div_ceil(height);
-    let count = (groups * SAMPLE / a.nnz().max(1)).clamp(4, SAMPLE / height);
-    sample(groups, count, 0).map(move |group| group * height..a.rows().min((group + 1) * height))
+/// Some groups of a matrix's rows.
+#[derive(Clone, Copy)]
+pub struct Sample<'a> {
+    a: Pattern<'a>,
+    /// About how many entries the groups hold together.
+    entries: usize,
+    least_groups: usize,
+    /// Only the first so many entries of a row are looked at.
+    row_entries: usize,
+    largest_cell: usize,
 }
 
-pub fn local_share(a: Pattern) -> f64 {
-    let span = |rows: Range<usize>| itertools::Itertools::minmax(rows.flat_map(|row| ends(a, row))).into_option();
-    let local: Vec<bool> = sample_groups(a, GROUP).filter_map(span).map(|(low, high)| high - low < 1 << 16).collect();
-    ratio(local.iter().filter(|&&local| local).count(), local.len())
+impl<'a> Sample<'a> {
+    pub fn large(a: Pattern<'a>) -> Self {
+        Self { a, entries: SAMPLE, least_groups: 4, row_entries: usize::MAX, largest_cell: 8 }
+    }
+
+    /// Its cost stays small beside that of packing the matrix, however long the rows are.
+    pub fn small(a: Pattern<'a>) -> Self {
+        // A row that is cut after 72 entries ends with a whole cell of any of these sides.
+        Self { a, entries: (a.nnz() / 512).clamp(1 << 11, 1 << 15), least_groups: 6, row_entries: 72, largest_cell: 4 }
+    }
+
+    fn groups(self, height: usize) -> impl ParallelIterator<Item = Range<usize>> {
+        let (rows, groups) = (self.a.rows(), self.a.rows().div_ceil(height));
+        let count = (groups * self.entries / self.a.nnz().max(1)).min(self.entries / height).max(self.least_groups);
+        sample(groups, count, 0).map(move |group| group * height..rows.min((group + 1) * height))
+    }
+
+    fn columns(self, row: usize) -> &'a [u32] {
+        let columns = &self.a.columns[self.a.row(row)];
+        &columns[..columns.len().min(self.row_entries)]
+    }
+
+    pub fn bandwidth(self) -> usize {
+        bandwidth(self.a, Self { least_groups: LEAST_SPANS, ..self }.groups(GROUP).flatten_iter())
+    }
+
+    pub fn local_share(self) -> f64 {
+        let span = |rows: Range<usize>| Itertools::minmax(rows.flat_map(|row| ends(self.a, row))).into_option();
+        let spans = Self { least_groups: LEAST_SPANS, ..self }.groups(GROUP).filter_map(span);
+        ratio_of_sums(spans.map(|(low, high)| (usize::from(high - low < 1 << 16), 1)))
+    }
+
+    pub fn twin_share(self) -> f64 {
+        let is_twin =
+            |&row: &usize| row > 0 && !self.columns(row).is_empty() && self.columns(row) == self.columns(row - 1);
+        ratio_of_sums(self.groups(GROUP).map(|rows| (rows.clone().filter(is_twin).count(), rows.len())))
+    }
+
+    /// For each group of `height` rows, what `count` makes of the sorted `key(row, column)` of its entries.
+    fn count_keys<R: Send>(
+        self,
+        height: usize,
+        key: impl Fn(u32, u32) -> u32 + Send + Sync,
+        count: impl Fn(&[u32]) -> R + Send + Sync,
+    ) -> Vec<R> {
+        let of_group = move |keys: &mut Vec<u32>, rows: Range<usize>| {
+            keys.clear();
+            for row in rows {
+                keys.extend(self.columns(row).iter().map(|&col| key(row as u32, col)));
+            }
+            keys.sort(); // merges the rows' sorted runs
+            count(keys)
+        };
+        self.groups(height).map_init(Vec::new, of_group).collect()
+    }
+
+    /// The features `stretches` and `line_entries`.
+    pub fn locality(self) -> (f64, f64) {
+        let count = |columns: &[u32]| [columns.len(), different(columns, 4096), different(columns, 16)];
+        let [entries, stretches, lines] = sums(self.count_keys(GROUP, |_, col| col, count));
+        let group_entries = ratio(self.a.nnz(), self.a.rows()) * GROUP.min(self.a.rows()) as f64;
+        (group_entries / ratio(entries, stretches).max(1.0), ratio(entries, lines))
+    }
+
+    /// The features `diagonal_fill` and `diagonal_share`.
+    pub fn diagonals(self) -> (f64, f64) {
+        let count = |keys: &[u32]| {
+            let (entries, diagonals) = (keys.len(), different(keys, 1));
+            [entries, diagonals, if 2 * entries >= GROUP * diagonals { entries } else { 0 }]
+        };
+        let [entries, diagonals, along] = sums(self.count_keys(GROUP, |row, col| col.wrapping_sub(row), count));
+        (ratio(entries, diagonals) / GROUP as f64, ratio(along, entries))
+    }
+
+    /// The features `cell` and `cell_fill`.
+    pub fn best_cell(self, value_bytes: usize) -> (usize, f64) {
+        let bytes_per_entry = |(side, fill): (usize, f64)| (value_bytes as f64 + ratio(4, side * side)) / fill;
+        let fill = |side: usize| {
+            let count = |keys: &[u32]| [keys.len(), different(keys, 1)];
+            let [entries, cells] = sums(self.count_keys(side, |_, col| col / side as u32, count));
+            ratio(entries, cells) / (side * side) as f64
+        };
+        let cells = (2..=self.largest_cell).map(|side| (side, fill(side)));
+        cells.fold((1, 1.0), |best, cell| if bytes_per_entry(cell) < bytes_per_entry(best) { cell } else { best })
+    }
 }
 
-pub fn twin_share(a: Pattern) -> f64 {
-    let columns = |row| &a.columns[a.row(row)];
-    let is_twin = |&row: &usize| row > 0 && !columns(row).is_empty() && columns(row) == columns(row - 1);
-    ratio_of_sums(sample_groups(a, GROUP).map(|rows| (rows.clone().filter(is_twin).count(), rows.len())))
+/// How many stretches of `width` numbers the sorted keys fall into.
+#[inline]
+fn different(keys: &[u32], width: u32) -> usize {
+    keys.windows(2).filter(|pair| pair[0] / width != pair[1] / width).count() + usize::from(!keys.is_empty())
 }
 
-/// For each sampled group of `height` rows, its entries, and how many different `key(row, column)` they have.
-fn entries_and_keys(
-    a: Pattern,
-    height: usize,
-    key: impl Fn(u32, u32) -> u32 + Send + Sync,
-) -> impl ParallelIterator<Item = (usize, usize)> {
-    let count = move |keys: &mut Vec<u32>, rows: Range<usize>| {
-        keys.clear();
-        for row in rows {
-            keys.extend(a.columns[a.row(row)].iter().map(|&col| key(row as u32, col)));
-        }
-        keys.sort(); // merges the rows' sorted runs
-        (keys.len(), keys.chunk_by(|a, b| a == b).count())
-    };
-    sample_groups(a, height).map_init(Vec::new, count)
+fn sums<const N: usize>(counts: Vec<[usize; N]>) -> [usize; N] {
+    std::array::from_fn(|at| counts.iter().map(|counts| counts[at]).sum())
 }
 
 /// The sum of the first numbers over that of the second.
 fn ratio_of_sums(pairs: impl ParallelIterator<Item = (usize, usize)>) -> f64 {
     let (first, second) = pairs.reduce(|| (0, 0), |a, b| (a.0 + b.0, a.1 + b.1));
     ratio(first, second)
-}
-
-/// How many entries of a group of `height` rows share one `key(row, column)`, on average.
-fn entries_per_key(a: Pattern, height: usize, key: impl Fn(u32, u32) -> u32 + Send + Sync) -> f64 {
-    ratio_of_sums(entries_and_keys(a, height, key))
-}
-
-pub fn stretches(a: Pattern) -> f64 {
-    ratio(a.nnz(), a.rows()) * GROUP.min(a.rows()) as f64 / entries_per_key(a, GROUP, |_, col| col / 4096).max(1.0)
-}
-
-pub fn diagonal_fill(a: Pattern) -> f64 {
-    entries_per_key(a, GROUP, |row, col| col.wrapping_sub(row)) / GROUP as f64
-}
-
-pub fn diagonal_share(a: Pattern) -> f64 {
-    let groups = entries_and_keys(a, GROUP, |row, col| col.wrapping_sub(row));
-    ratio_of_sums(
-        groups.map(|(entries, diagonals)| (if 2 * entries >= GROUP * diagonals { entries } else { 0 }, entries)),
-    )
-}
-
-pub fn best_cell(a: Pattern, value_bytes: usize) -> (usize, f64) {
-    let bytes_per_entry = |(side, fill): (usize, f64)| (value_bytes as f64 + ratio(4, side * side)) / fill;
-    let fill = |side: usize| entries_per_key(a, side, |_, col| col / side as u32) / (side * side) as f64;
-    let cells = (2..=8).map(|side| (side, fill(side)));
-    cells.fold((1, 1.0), |best, cell| if bytes_per_entry(cell) < bytes_per_entry(best) { cell } else { best })
 }
 
 /// Picks the hot columns from one sample and counts them in another. Counting them in the first would overstate their share.

@@ -2,6 +2,8 @@
 
 mod combination;
 
+use std::fmt;
+
 use indexmap::IndexMap;
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
@@ -33,6 +35,24 @@ pub struct Recipe {
     pub shape: String,
     /// Each parameter's value, as the strategy file spells it.
     pub parameters: IndexMap<String, String>,
+}
+
+/// As `slices; lane=8; sorted=true`.
+impl fmt::Display for Recipe {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.shape)?;
+        self.parameters.iter().try_for_each(|(name, label)| write!(f, "; {name}={label}"))
+    }
+}
+
+impl Recipe {
+    /// Reads what [`Display`](fmt::Display) writes.
+    pub fn parse(text: &str) -> Option<Self> {
+        let mut pieces = text.split("; ");
+        let shape = pieces.next()?.to_owned();
+        let parameters = pieces.map(|piece| piece.split_once('=').map(|(name, label)| (name.into(), label.into())));
+        Some(Self { shape, parameters: parameters.collect::<Option<_>>()? })
+    }
 }
 
 #[derive(Debug)]
@@ -174,6 +194,16 @@ impl Space {
         };
         let wishes = self.shapes[shape].parameters().map(wish).collect_vec();
         self.nearest(shape, &wishes, &mut Allowance::default()).ok()?
+    }
+
+    /// Every combination that gives a graph, even the same one as another. It is for small spaces.
+    pub fn combinations(&self) -> Result<Vec<Candidate>, FieldError> {
+        let mut stack = (0..self.shapes()).rev().map(|shape| self.start(shape)).collect_vec();
+        let (mut found, mut allowance) = (Vec::new(), Allowance::default());
+        while let Some(partial) = stack.pop() {
+            found.extend(self.expand(partial, &mut stack, &mut allowance)?);
+        }
+        Ok(found)
     }
 
     /// Every graph once, lazily.

@@ -10,6 +10,7 @@ mod tests;
 use std::path::Path;
 
 pub use compile::{GraphShape, Parameter, Step};
+use itertools::Itertools;
 pub use jinja::{Formula, Jinja, Scope, drop_empty_nodes};
 pub use limits::{Allowance, MAX_STEPS, STEPS_PER_GRAPH};
 use serde::{Deserialize, Serialize};
@@ -27,7 +28,14 @@ pub const BUILT_IN: &[(&str, &str)] = &[
     ("thorough", include_str!("../../../strategies/thorough.json")),
     ("classic", include_str!("../../../strategies/classic.json")),
     ("cpu", include_str!("../../../strategies/cpu.json")),
+    ("quick", include_str!("../../../strategies/quick.json")),
+    ("quick-vectors", include_str!("../../../strategies/quick-vectors.json")),
+    ("quick-cpu", include_str!("../../../strategies/quick-cpu.json")),
 ];
+
+fn built_in_names() -> String {
+    BUILT_IN.iter().map(|(name, _)| name).join(", ")
+}
 
 /// What is wrong with one field of a strategy file.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -39,7 +47,7 @@ pub struct FieldError {
 
 #[derive(Debug, thiserror::Error)]
 pub enum StrategyError {
-    #[error("there is no strategy file {0:?}; the built-in ones are default, vectors, thorough, classic and cpu")]
+    #[error("there is no strategy file {0:?}; the built-in ones are {names}", names = built_in_names())]
     Missing(String),
     #[error("the strategy file {0} is larger than {max} MiB; list fewer shapes or values", max = limits::MAX_FILE_BYTES >> 20)]
     TooLarge(String),

@@ -1,0 +1,85 @@
+//! `spmv-tune predict`: a plan with no search and no timing.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::Exit;
+use super::help::examples;
+use super::options::{DeviceArgs, VectorArgs};
+use super::output::{Json, Sink, check_outputs};
+use super::source::{ReadArgs, Source};
+use crate::backend::{CacheMode, Device};
+use crate::cache::Cache;
+use crate::matrix::{Matrix, Scalar, dispatch};
+use crate::plan::{Plan, Target, Values};
+use crate::planner::{Demands, Planner};
+use crate::report::plain;
+
+#[derive(Debug, clap::Args)]
+#[command(after_help = examples(&[
+    ("Get a plan at once", "predict A.mtx --plan A.plan.json"),
+    ("Check and time it", "bench A.mtx --plan A.plan.json"),
+]))]
+pub struct Args {
+    /// The matrix: a file, `-` for standard input, or a name such as suitesparse:HB/bcsstk16
+    matrix: PathBuf,
+    /// Write the plan, for `run`, `bench` and `export`
+    #[arg(long, value_name = "FILE")]
+    plan: Option<PathBuf>,
+    #[command(flatten)]
+    json: Json,
+    /// Which values the plan is for [default: fixed]
+    #[arg(long)]
+    values: Option<Values>,
+    #[command(flatten)]
+    vectors: VectorArgs,
+    /// What the device's caches hold when a product starts [default: hot]
+    #[arg(long)]
+    cache: Option<CacheMode>,
+    /// Give a graph whose y is the same, bit for bit, on every run
+    #[arg(long)]
+    deterministic: bool,
+    /// Predict even if the cache holds the winner of a search
+    #[arg(long)]
+    no_cache: bool,
+    #[command(flatten)]
+    device: DeviceArgs,
+    #[command(flatten)]
+    read: ReadArgs,
+}
+
+pub fn run(args: Args) -> Result<Exit> {
+    let file = args.plan.clone().map(Sink::File);
+    check_outputs(file.iter().chain(args.json.sink()), [&args.matrix])?;
+    args.device.threads.install()?;
+    let machine = args.device.open()?;
+    let Source { name, matrix, .. } = args.read.read(&args.matrix)?;
+    let plan = dispatch!(&matrix, matrix => predict(&args, machine.device(), matrix, name))?;
+    if let Some(file) = file {
+        file.write_json(&plan)?;
+    }
+    args.json.deliver(&plan, summary(&plan))?;
+    Ok(Exit::Done)
+}
+
+fn predict<T: Scalar>(args: &Args, device: &Device, matrix: &Matrix<T>, name: String) -> Result<Plan> {
+    let (vectors, deterministic) = (args.vectors.vectors(), args.deterministic);
+    let (values, cache) = (args.values.unwrap_or_default(), args.cache.unwrap_or_default());
+    let problem = Demands { stored: args.read.stored(), values, vectors, deterministic, cache };
+    let cache_folder = Cache::default_folder().filter(|_| !args.no_cache).map(Into::into);
+    let planner = Planner { cache_folder, ..Planner::new(args.device.device, Duration::ZERO) };
+    let target = Target { vectors, deterministic, ..Target::new(matrix) };
+    Ok(planner.predict(device, &target, problem.problem::<T>(args.read.transpose), name)?)
+}
+
+fn summary(plan: &Plan) -> String {
+    let (matrix, device) = (plain(&plan.tuned_for.matrix), plain(&plan.tuned_for.device));
+    let origin = if plan.predicted {
+        "A prediction: nothing was timed, and `tune` may find a faster graph."
+    } else {
+        "The winner of an earlier search, from the cache."
+    };
+    format!("{matrix}, {}, on {device}\n\n{origin}\n{}\n\n{}", plan.precision, plan.graph.describe(), plan.graph)
+}

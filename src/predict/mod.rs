@@ -1,0 +1,77 @@
+//! A graph with no search: a decision tree picks one from a small menu, which is a strategy file.
+//!
+//! `benches/train.py` makes each menu's tree from the times that `spmv-tune time-menu` measures.
+
+mod model;
+#[cfg(test)]
+mod tests;
+
+use std::sync::LazyLock;
+
+use itertools::Itertools;
+
+use crate::backend::DeviceKind;
+use crate::graph::Graph;
+use crate::search::{Recipe, Space, Strategies, Variables};
+use model::Model;
+
+/// A built-in strategy file, and the model that picks from it.
+struct Predictor {
+    strategies: Strategies,
+    /// With none, the file's `prefer` rules pick.
+    model: Option<Model>,
+}
+
+static GPU: LazyLock<Predictor> = LazyLock::new(|| Predictor::new("quick", None));
+static GPU_VECTORS: LazyLock<Predictor> = LazyLock::new(|| Predictor::new("quick-vectors", None));
+static CPU: LazyLock<Predictor> = LazyLock::new(|| Predictor::new("quick-cpu", None));
+
+impl Predictor {
+    fn new(menu: &str, model: Option<&str>) -> Self {
+        let model = model.map(|text| Model::parse(text).expect("a built-in model is valid"));
+        Self { strategies: Strategies::built_in(menu).expect("a menu is built in"), model }
+    }
+}
+
+/// The graphs that a prediction chooses among, for one matrix on one device.
+pub struct Menu {
+    space: Space,
+    /// The model's choices, the best first. Some may not apply to this matrix.
+    ranking: &'static [Recipe],
+}
+
+impl Menu {
+    pub fn new(kind: DeviceKind, variables: &Variables) -> Self {
+        let Predictor { strategies, model } = match kind {
+            DeviceKind::Cuda if variables.vectors.is_none() => &*GPU,
+            DeviceKind::Cuda => &*GPU_VECTORS,
+            DeviceKind::Cpu => &*CPU,
+        };
+        let space = Space::new(strategies, variables).expect("a built-in strategy file is valid");
+        Self { space, ranking: model.as_ref().map_or(&[], |model| model.ranking(variables)) }
+    }
+
+    /// The graphs to build until one applies: the model's choices, then those of the menu's rules.
+    pub fn best_first(&self) -> impl Iterator<Item = Graph> {
+        let offered = |recipe: &Recipe| self.space.follow(recipe).filter(|it| self.space.recipe(&it.point) == *recipe);
+        let ranked = self.ranking.iter().filter_map(offered).map(|choice| choice.graph);
+        ranked.chain(self.by_rules().map(|(_, graph)| graph)).unique()
+    }
+
+    /// The best graph, as a search would compile it.
+    pub fn for_search(&self) -> Option<Graph> {
+        self.best_first().next()
+    }
+
+    /// What the `prefer` rules make of each shape, the preferred shapes first.
+    pub fn by_rules(&self) -> impl Iterator<Item = (Recipe, Graph)> {
+        let guesses = (0..self.space.shapes()).filter_map(|shape| self.space.first_guess(shape));
+        guesses.map(|guess| (self.space.recipe(&guess.point), guess.graph))
+    }
+
+    /// All choices. Several may give the same graph.
+    pub fn choices(&self) -> Vec<(Recipe, Graph)> {
+        let choices = self.space.combinations().expect("every combination of a menu is a graph");
+        choices.into_iter().map(|choice| (self.space.recipe(&choice.point), choice.graph)).collect()
+    }
+}
