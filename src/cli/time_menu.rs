@@ -23,7 +23,7 @@ use crate::layout;
 use crate::matrix::{Features, Matrix, Scalar, Vectors, dispatch};
 use crate::measure::{Failure, Harness};
 use crate::plan::Values;
-use crate::planner::{Demands, most_predicted_bytes, variables};
+use crate::planner::{Demands, most_predicted_bytes, precompile, variables};
 use crate::predict::Menu;
 use crate::search::{Space, Strategies, Variables};
 
@@ -69,7 +69,7 @@ pub fn run(args: Args) -> Result<Exit> {
     compiler.cache = Cache::default_folder().map(|folder| Arc::new(Cache::new(folder)) as _);
     let prepare_file = |path: &Path| -> Result<Prepared> {
         let Source { name, matrix, .. } = args.read.read(path)?;
-        Ok(dispatch!(matrix, matrix => prepare(&args, device, &compiler, name, matrix)))
+        dispatch!(matrix, matrix => prepare(&args, device, &compiler, name, matrix))
     };
     let time = |prepared: Result<Prepared>| print(serde_json::to_string(&prepared?(&machine)?)?);
     if device.kind == DeviceKind::Cpu {
@@ -96,10 +96,12 @@ fn prepare<'a, T: Scalar>(
     compiler: &Compiler,
     name: String,
     matrix: Matrix<T>,
-) -> Prepared<'a> {
+) -> Result<Prepared<'a>> {
     let (matrix, vectors) = (Values::Random.timed(matrix), args.vectors.vectors());
     let demands = Demands { stored: args.read.stored(), values: Values::Random, vectors, ..Demands::default() };
-    let variables_of = |features| variables(&matrix, features, demands.problem::<T>(false), device);
+    let problem = demands.problem::<T>(false);
+    precompile(compiler, device, problem)?;
+    let variables_of = |features| variables(&matrix, features, problem, device);
     let variables = variables_of(Features::rough(&matrix));
     let menu = Menu::new(device.kind, &variables);
     let mut choices = menu.choices().into_iter().map(|(recipe, graph)| (recipe.to_string(), graph)).collect_vec();
@@ -111,7 +113,7 @@ fn prepare<'a, T: Scalar>(
     let built = build(choices.iter().map(|(_, graph)| graph).unique(), &matrix, vectors, compiler);
     let by_rules = menu.by_rules().next().map(|(recipe, _)| recipe.to_string());
     let mut line = Line { matrix: name, device: device.name.clone(), variables, by_rules, times_us: IndexMap::new() };
-    Box::new(move |machine| {
+    Ok(Box::new(move |machine| {
         let (baseline_us, times_us) = measure(args, machine, &matrix, &built).with_context(|| line.matrix.clone())?;
         line.times_us.extend(baseline_us.map(|time_us| ("baseline".into(), time_us)));
         for (name, graph) in choices {
@@ -119,7 +121,7 @@ fn prepare<'a, T: Scalar>(
             line.times_us.extend(time_us.map(|time_us| (name, time_us)));
         }
         Ok(line)
-    })
+    }))
 }
 
 /// Those that share a layout come out together, and so share its copy on the device.

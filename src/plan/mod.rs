@@ -25,7 +25,7 @@ pub const SCHEMA_VERSION: u32 = 2;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[schemars(title = "spmv-tune plan")]
 pub struct Plan {
-    /// The version of this format: 2 if it has `predicted`, `stored` or `vectors`, and otherwise 1.
+    /// The version of this format: 2 if it has `predicted`, `stored`, `vectors` or a `precompiled` graph, and otherwise 1.
     pub schema_version: u32,
     pub graph: Graph,
     /// Whether the graph was predicted, and has won no search.
@@ -105,7 +105,7 @@ impl Plan {
             version: env!("CARGO_PKG_VERSION").into(),
         };
         Self {
-            schema_version: if stored.is_some() || several.is_some() { 2 } else { 1 },
+            schema_version: if stored.is_some() || several.is_some() || graph.schedule.precompiled { 2 } else { 1 },
             graph,
             predicted: false,
             precision: scalar.into(),

@@ -1,11 +1,13 @@
 //! A plan with no search: the cache's winner, or else the first predicted graph that applies.
 
+use std::sync::Mutex;
+
 use super::{Planner, cached};
-use crate::backend::{Device, Executable, Machine};
+use crate::backend::{Compiler, Device, DeviceError, Executable, Machine};
 use crate::graph::Graph;
-use crate::matrix::{Features, Matrix, Scalar};
+use crate::matrix::{Features, Matrix, Scalar, ScalarKind, StoredType};
 use crate::plan::{BuildError, Plan, PlanOrGraph, Problem, Target, Values};
-use crate::predict::Menu;
+use crate::predict::{self, Menu};
 use crate::search::{Limits, Variables};
 
 /// A predicted layout that takes more than this many times the bytes of CSR is too padded to be fast.
@@ -37,6 +39,19 @@ pub fn most_predicted_bytes<T: Scalar>(matrix: &Matrix<T>) -> usize {
     MOST_GROWTH * (matrix.nnz() + matrix.rows()) * (size_of::<T>() + size_of::<u32>()) + FREE_BYTES
 }
 
+/// Compiles all kernels of the menu for one vector, so that no later matrix waits for one.
+pub fn precompile(compiler: &Compiler, device: &Device, problem: Problem) -> Result<(), DeviceError> {
+    // Even to find that they are at hand takes long, beside the set-up of a small matrix.
+    static DONE: Mutex<Vec<(String, ScalarKind, Option<StoredType>)>> = Mutex::new(Vec::new());
+    let done = || DONE.lock().expect("no holder of this lock panics");
+    let setting = (device.name.clone(), problem.scalar, problem.stored);
+    if problem.vectors.is_one() && !done().contains(&setting) {
+        compiler.precompile(problem.scalar, problem.stored, &predict::kernels())?;
+        done().push(setting);
+    }
+    Ok(())
+}
+
 impl Planner {
     /// Loads the matrix with no search and no timing. `name` is the matrix's name in the plan.
     pub fn guess<T: Scalar>(
@@ -48,7 +63,10 @@ impl Planner {
     ) -> Result<(Plan, Executable<T>), BuildError> {
         let compiler = self.compiler(machine);
         self.first_that_builds(machine.device(), target, problem, name, |graph, target| {
-            graph.load(target, machine, &compiler, drop)
+            if graph.schedule.precompiled {
+                precompile(&compiler, machine.device(), problem)?;
+            }
+            PlanOrGraph::Graph(graph).load(target, machine, &compiler, drop)
         })
     }
 
@@ -61,7 +79,8 @@ impl Planner {
         problem: Problem,
         name: String,
     ) -> Result<Plan, BuildError> {
-        let pack = |graph: PlanOrGraph, target: &Target<T>| graph.build(target, Some(device), drop, |_, _| Ok(()));
+        let pack =
+            |graph, target: &Target<T>| PlanOrGraph::Graph(graph).build(target, Some(device), drop, |_, _| Ok(()));
         Ok(self.first_that_builds(device, target, problem, name, pack)?.0)
     }
 
@@ -71,12 +90,12 @@ impl Planner {
         target: &Target<T>,
         problem: Problem,
         name: String,
-        build: impl Fn(PlanOrGraph, &Target<T>) -> Result<(Graph, R), BuildError>,
+        build: impl Fn(Graph, &Target<T>) -> Result<(Graph, R), BuildError>,
     ) -> Result<(Plan, R), BuildError> {
         let (matrix, fingerprint) = (target.matrix, problem.values.fingerprint(target.matrix));
         let build = |graph: Graph, max_bytes: usize| {
             let target = Target { max_bytes: max_bytes.min(target.max_bytes), ..*target };
-            let (graph, built) = build(PlanOrGraph::Graph(graph), &target)?;
+            let (graph, built) = build(graph, &target)?;
             Ok((Plan::new(graph, problem, name.clone(), fingerprint.clone(), device), built))
         };
         let winner = self.cache().and_then(|cache| cached::any_winner(&cache, problem, device, &fingerprint));

@@ -33,7 +33,7 @@ use serde::{Deserialize, Serialize};
 
 pub use error::{PlannerError, PlannerErrorKind};
 pub use events::Cancel;
-pub use guess::{limits_of, most_predicted_bytes, variables};
+pub use guess::{limits_of, most_predicted_bytes, precompile, variables};
 pub use inject::Injection;
 pub use observer::{Interrupt, Observer, Progress};
 pub use process::{Input, WorkerCommand, serve_if_worker};

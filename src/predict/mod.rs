@@ -8,10 +8,10 @@ mod tests;
 
 use std::sync::LazyLock;
 
-use itertools::Itertools;
+use itertools::{Itertools, iproduct};
 
 use crate::backend::DeviceKind;
-use crate::graph::Graph;
+use crate::graph::{Graph, Schedule};
 use crate::search::{Recipe, Space, Strategies, Variables};
 use model::Model;
 
@@ -31,6 +31,23 @@ impl Predictor {
         let model = model.map(|text| Model::parse(text).expect("a built-in model is valid"));
         Self { strategies: Strategies::built_in(menu).expect("a menu is built in"), model }
     }
+}
+
+/// A graph for each kernel that the GPU's menu has for one vector: its parameters `side` and `kernel` name them all.
+pub fn kernels() -> Vec<Graph> {
+    let (_, shapes) = GPU.strategies.compile().expect("a built-in strategy file is valid");
+    let mut texts = Vec::new();
+    for shape in &shapes {
+        let values = |wanted| shape.parameters().filter(move |&(name, _)| name == wanted).flat_map(|(_, it)| it.iter());
+        let mut starts = values("side").map(|side| format!("input > dense({})", side.label)).collect_vec();
+        if starts.is_empty() {
+            starts.push("input".into());
+        }
+        for (kernel, start) in iproduct!(values("kernel"), &starts) {
+            texts.push(format!("{start} > compress > fused({},precompiled)", kernel.label));
+        }
+    }
+    texts.iter().unique().map(|text| text.parse().expect("a menu's kernels are valid")).collect()
 }
 
 /// The graphs that a prediction chooses among, for one matrix on one device.
@@ -60,7 +77,8 @@ impl Menu {
 
     /// The best graph, as a search would compile it.
     pub fn for_search(&self) -> Option<Graph> {
-        self.best_first().next()
+        let best = self.best_first().next()?;
+        Some(Graph { schedule: Schedule { precompiled: false, ..best.schedule }, ..best })
     }
 
     /// What the `prefer` rules make of each shape, the preferred shapes first.

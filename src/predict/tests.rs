@@ -41,6 +41,16 @@ fn every_matrix_gets_a_graph_of_its_menu() {
     }
 }
 
+#[test]
+fn every_choice_for_one_vector_has_a_kernel_that_is_compiled_at_first_use() {
+    let kernels = kernels();
+    for variables in matrices(Vectors::ONE) {
+        for (_, graph) in Menu::new(DeviceKind::Cuda, &variables).choices() {
+            assert!(kernels.iter().any(|it| (it.dense, it.schedule) == (graph.dense, graph.schedule)), "{graph}");
+        }
+    }
+}
+
 /// A menu that was edited without training its model again would otherwise fall back on its rules unnoticed.
 #[test]
 fn every_model_asks_about_its_own_inputs_and_names_choices_of_its_menu() {

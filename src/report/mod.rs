@@ -50,7 +50,7 @@ pub const SCHEMA_VERSION: u32 = crate::plan::SCHEMA_VERSION;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[schemars(title = "spmv-tune report")]
 pub struct Report {
-    /// The version of this format: 2 if it has `stored` or `vectors`, and otherwise 1.
+    /// The version of this format: that of its plan.
     pub schema_version: u32,
     /// The version of spmv-tune.
     pub version: String,
