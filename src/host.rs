@@ -52,7 +52,11 @@ pub fn free_bytes() -> usize {
     system.refresh_memory();
     // A job under Slurm has a control group of its own. Its page cache can be evicted, so only its pages count as used.
     let group = sysinfo::get_current_pid().ok().and_then(|pid| {
-        system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), false, ProcessRefreshKind::nothing());
+        system.refresh_processes_specifics(
+            ProcessesToUpdate::Some(&[pid]),
+            false,
+            ProcessRefreshKind::nothing().without_tasks(),
+        );
         system.process(pid)?.cgroup_limits()
     });
     let in_group = group.map_or(u64::MAX, |group| group.total_memory.saturating_sub(group.rss));

@@ -1,6 +1,7 @@
 //! The packed arrays of a layout, addressed as one buffer.
 
 use bytemuck::Pod;
+use rayon::prelude::*;
 use serde::Serialize;
 
 use super::memory::{Reservation, reserve};
@@ -9,6 +10,8 @@ use crate::pages;
 
 /// Every array starts on a cache line, so that a step of 32 lanes touches as few lines as it can.
 const ALIGNMENT: usize = 128;
+/// A plain pass over so many numbers is worth handing to another thread.
+pub(super) const NUMBERS_PER_CHUNK: usize = 1 << 16;
 
 /// One array of a [`Data`]. Arrays compare in the order in which they were added.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
@@ -81,6 +84,14 @@ impl Data {
         })
     }
 
+    /// Adds an array of what `convert` makes of each item.
+    fn map<T: Pod + Send>(&mut self, items: &[u32], convert: impl Fn(u32) -> T + Sync) -> Result<Array, Refusal> {
+        self.add_with(items.len(), |places| {
+            let pairs = places.par_iter_mut().zip(items).with_min_len(NUMBERS_PER_CHUNK);
+            pairs.for_each(|(place, &item)| *place = convert(item));
+        })
+    }
+
     /// Adds an array of `count` items, which `fill` gets zeroed.
     pub fn add_with<T: Pod>(&mut self, count: usize, fill: impl FnOnce(&mut [T])) -> Result<Array, Refusal> {
         let array = self.declare(count * size_of::<T>())?;
@@ -116,12 +127,12 @@ pub fn width_of(largest: u64) -> usize {
 }
 
 impl Uints {
-    /// Stores the low `width` bytes of each, which is 1, 2 or 4.
-    pub fn new(width: usize, items: impl ExactSizeIterator<Item = u32>, data: &mut Data) -> Result<Self, Refusal> {
+    /// Stores the low `width` bytes, which is 1, 2 or 4, of each item less `base`.
+    pub fn new(width: usize, items: &[u32], base: u32, data: &mut Data) -> Result<Self, Refusal> {
         let array = match width {
-            1 => data.collect(items.map(|item| item as u8)),
-            2 => data.collect(items.map(|item| item as u16)),
-            _ => data.collect(items),
+            1 => data.map(items, |item| (item - base) as u8),
+            2 => data.map(items, |item| (item - base) as u16),
+            _ => data.map(items, |item| item - base),
         }?;
         Ok(Self { width, array })
     }

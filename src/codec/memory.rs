@@ -8,7 +8,11 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
+use bytemuck::Zeroable;
+use rayon::prelude::*;
+
 use super::refusal::Refusal;
+use crate::pages;
 
 /// Small reservations add up to this before they are checked.
 const BYTES_PER_CHECK: usize = 32 << 20;
@@ -85,6 +89,21 @@ pub fn concat<T>(mut pieces: Vec<Vec<T>>) -> Result<Vec<T>, Refusal> {
         all.extend(piece);
     }
     Ok(all)
+}
+
+/// Like [`concat`], for so many plain items that all threads should copy them.
+pub fn par_concat<T: Zeroable + Copy + Send + Sync>(pieces: Vec<Vec<T>>) -> Result<Vec<T>, Refusal> {
+    let count = pieces.iter().map(Vec::len).sum();
+    let _reserved = reserve_items::<T>(count)?;
+    let mut all = pages::zeroed(count);
+    let places = split(&mut all, pieces.iter().map(Vec::len));
+    places.into_par_iter().zip(pieces).for_each(|(place, piece)| place.copy_from_slice(&piece));
+    Ok(all)
+}
+
+/// Cuts `items` into pieces of these lengths, for several threads to fill.
+pub fn split<T>(mut items: &mut [T], lens: impl Iterator<Item = usize>) -> Vec<&mut [T]> {
+    lens.map(|len| items.split_off_mut(..len).expect("the lengths fit the items")).collect()
 }
 
 impl Drop for Reservation {

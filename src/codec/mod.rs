@@ -19,7 +19,7 @@ pub use cells::{Cells, for_each_entry};
 pub use cuda::CudaType;
 pub use data::{Array, Data, Uints, width_of};
 pub use refusal::Refusal;
-pub use slice::{Accepted, Form, Grid, LANES, MASKED, Mapping, Slice, extent};
+pub use slice::{Accepted, Form, Grid, LANES, MASKED, Mapping, SLICES_PER_CHUNK, Slice, extent};
 pub use syntax::Arguments;
 pub use table::{List, Table, starts_of};
 pub use writer::{UintEncoder, WalkSlices, Writer};

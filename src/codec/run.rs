@@ -10,7 +10,7 @@ use super::refusal::Refusal;
 use crate::pages;
 
 /// Consecutive [`Entries`] of one row. Their columns rise.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, bytemuck::Zeroable)]
 pub struct Run {
     pub row: u32,
     pub len: u32,

@@ -8,6 +8,9 @@ use super::run::{Entries, Run};
 /// The lanes of a warp, and so of a slice.
 pub const LANES: usize = 32;
 
+/// A few numbers from each of so many slices are worth handing to another thread.
+pub const SLICES_PER_CHUNK: usize = 1 << 12;
+
 /// The column of a position that holds no entry.
 pub const MASKED: u32 = u32::MAX;
 
@@ -66,15 +69,14 @@ impl Slice<'_> {
             Mapping::Lanes(lanes) => {
                 let shift = lanes.ilog2();
                 for (run, first) in self.runs.iter().zip((0..).step_by(lanes)) {
-                    for (k, entry) in run.entries().enumerate() {
-                        grid.put(self, (k >> shift) * LANES + first + (k & (lanes - 1)), entry);
-                    }
+                    grid.put_run(self, run, |k| (k >> shift) * LANES + first + (k & (lanes - 1)));
                 }
             }
+            Mapping::Segmented { strided: true, .. } => {
+                self.for_each_segment(|run, ranks| grid.put_run(self, run, |k| ranks.start as usize + k));
+            }
             Mapping::Segmented { .. } => self.for_each_segment(|run, ranks| {
-                for (rank, entry) in ranks.zip(run.entries()) {
-                    grid.put(self, self.position_of(rank), entry);
-                }
+                grid.put_run(self, run, |k| self.position_of(ranks.start + k as u32));
             }),
         }
     }
@@ -108,6 +110,7 @@ pub struct Form {
 }
 
 /// A slice that a column codec has accepted, with what that codec found out about it.
+#[derive(Clone)]
 pub struct Accepted<'a> {
     pub slice: Slice<'a>,
     pub form: Form,
@@ -155,6 +158,18 @@ impl Grid {
     pub fn put(&mut self, slice: &Slice, position: usize, entry: usize) {
         self.cols[position] = slice.entries.cols[entry];
         self.origins[position] = slice.entries.origin(entry);
+    }
+
+    /// Puts entry `k` of a run at `position(k)`.
+    #[inline]
+    fn put_run(&mut self, slice: &Slice, run: &Run, position: impl Fn(usize) -> usize) {
+        // Taken out of the loop, whose stores might otherwise be thought to change them.
+        let (cols, entries) = (&mut self.cols[..], slice.entries);
+        let origins = &mut self.origins[..cols.len()];
+        for (k, (entry, &col)) in run.entries().zip(entries.cols_of(run)).enumerate() {
+            let position = position(k);
+            (cols[position], origins[position]) = (col, entries.origin(entry));
+        }
     }
 
     /// The columns of each step.

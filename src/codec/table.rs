@@ -6,9 +6,10 @@ use itertools::Itertools;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::data::{Data, Uints, width_of};
-use super::memory::{reserve_growing, reserve_items};
+use super::data::{Data, NUMBERS_PER_CHUNK, Uints, width_of};
+use super::memory::{reserve_items, split};
 use super::refusal::Refusal;
+use crate::pages;
 
 /// A `u32` for each index.
 #[derive(Clone, Debug, Serialize)]
@@ -47,7 +48,9 @@ pub fn starts_of(counts: impl ExactSizeIterator<Item = usize>, what: &'static st
 
 /// The least value, and how far above it the greatest lies.
 fn span(values: &[u32]) -> (u32, u32) {
-    let (least, greatest) = values.iter().fold((u32::MAX, 0), |(least, most), &v| (least.min(v), most.max(v)));
+    let (none, widen) = ((u32::MAX, 0), |a: (u32, u32), b: (u32, u32)| (a.0.min(b.0), a.1.max(b.1)));
+    let ends_of = |chunk: &[u32]| chunk.iter().map(|&value| (value, value)).fold(none, widen);
+    let (least, greatest) = values.par_chunks(NUMBERS_PER_CHUNK).map(ends_of).reduce(|| none, widen);
     (least.min(greatest), greatest.saturating_sub(least))
 }
 
@@ -58,10 +61,10 @@ impl Table {
             return Ok(formula);
         }
         if data.has_plain_tables {
-            return Ok(Self::Stored { base: 0, offsets: Uints::new(size_of::<u32>(), values.iter().copied(), data)? });
+            return Ok(Self::Stored { base: 0, offsets: Uints::new(size_of::<u32>(), values, 0, data)? });
         }
         let (base, spread) = span(values);
-        let offsets = Uints::new(width_of(spread.into()), values.iter().map(|value| value - base), data)?;
+        let offsets = Uints::new(width_of(spread.into()), values, base, data)?;
         Ok(Self::Stored { base, offsets })
     }
 
@@ -119,19 +122,25 @@ impl List {
             return Ok(Self::Ends { head: Table::fit(&firsts(), data)?, tail: Table::fit(&lasts, data)? });
         }
 
-        let spans: Vec<_> = groups().map(|group| items(group).minmax().into_option()).collect();
-        let widest = spans.iter().flatten().map(|(least, most)| most - least).max().unwrap_or(0);
-        let ends = spans.iter().flatten().flat_map(|&(least, most)| [least, most]);
-        let whole = ends.minmax().into_option().map_or(0, |(least, most)| most - least);
-        // A base for each group costs a load, so it is used only if it makes the offsets narrower.
-        let bases = if !data.has_plain_tables && width_of(widest.into()) < width_of(whole.into()) {
-            spans.iter().map(|span| span.map_or(0, |(least, _)| least)).collect()
-        } else {
-            vec![0; count]
-        };
-        let reserved = reserve_growing::<u32>(starts[count] as usize)?;
-        let offsets = groups().zip(&bases).flat_map_iter(|(group, base)| items(group).map(move |item| item - base));
-        let offsets: Vec<u32> = offsets.collect();
+        let mut bases = vec![0; count];
+        if !data.has_plain_tables {
+            let spans: Vec<_> = groups().map(|group| items(group).minmax().into_option()).collect();
+            let widest = spans.iter().flatten().map(|(least, most)| most - least).max().unwrap_or(0);
+            let ends = spans.iter().flatten().flat_map(|&(least, most)| [least, most]);
+            let whole = ends.minmax().into_option().map_or(0, |(least, most)| most - least);
+            // A base for each group costs a load, so it is used only if it makes the offsets narrower.
+            if width_of(widest.into()) < width_of(whole.into()) {
+                bases = spans.iter().map(|span| span.map_or(0, |(least, _)| least)).collect();
+            }
+        }
+        let reserved = (reserve_items::<u32>(starts[count] as usize)?, reserve_items::<&[u32]>(count)?);
+        let mut offsets = pages::zeroed(starts[count] as usize);
+        let places = split(&mut offsets, starts.windows(2).map(|ends| (ends[1] - ends[0]) as usize));
+        places.into_par_iter().zip(&bases).enumerate().for_each(|(group, (places, base))| {
+            for (place, item) in places.iter_mut().zip(items(group)) {
+                *place = item - base;
+            }
+        });
         drop(reserved);
         Ok(Self::Offsets { base: Table::fit(&bases, data)?, offsets: Table::fit(&offsets, data)? })
     }

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use super::data::{Array, Data, Uints};
 use super::memory::{Reservation, reserve_growing, reserve_items};
 use super::refusal::Refusal;
-use super::slice::{Accepted, Grid, Slice};
+use super::slice::{Accepted, Grid, SLICES_PER_CHUNK, Slice};
 use super::table::Table;
 
 /// Below this many steps, handing half of the work to another thread costs more than it saves.
@@ -17,6 +17,8 @@ pub struct WalkSlices<'a> {
     pub accepted: Vec<Accepted<'a>>,
     /// The first step of each slice, and the end of the last.
     pub starts: Vec<u32>,
+    /// The most steps of any slice.
+    pub longest: usize,
     /// Puts a slice's entries where its column codec wants them.
     pub fill: fn(&Slice, &mut Grid),
 }
@@ -42,11 +44,6 @@ impl WalkSlices<'_> {
         self.starts[self.accepted.len()] as usize
     }
 
-    /// The most steps of any slice.
-    pub fn longest(&self) -> usize {
-        self.accepted.iter().map(|slice| slice.steps).max().unwrap_or(0)
-    }
-
     /// The bytes of a code.
     pub fn width(&self) -> usize {
         self.accepted[0].form.width.into()
@@ -54,7 +51,7 @@ impl WalkSlices<'_> {
 
     /// Reserves the memory of the grids, one for each thread that can work on these slices.
     fn reserve_grids(&self) -> Result<Reservation, Refusal> {
-        let steps = self.steps().min(self.longest() * rayon::current_num_threads());
+        let steps = self.steps().min(self.longest * rayon::current_num_threads());
         reserve_growing::<[u8; Grid::BYTES_PER_STEP]>(steps)
     }
 
@@ -167,10 +164,11 @@ impl<'a> Writer<'a> {
     }
 
     /// Adds a table with a number for each slice, given by its index.
-    pub fn add_table(&mut self, number: impl FnMut(usize) -> u32) -> Result<Table, Refusal> {
+    pub fn add_table(&mut self, number: impl Fn(usize) -> u32 + Send + Sync) -> Result<Table, Refusal> {
         let count = self.slices.accepted.len();
         let _reserved = reserve_items::<u32>(count)?;
-        Table::fit(&Vec::from_iter((0..count).map(number)), self.data)
+        let numbers: Vec<u32> = (0..count).into_par_iter().with_min_len(SLICES_PER_CHUNK).map(number).collect();
+        Table::fit(&numbers, self.data)
     }
 
     pub fn finish(self) -> Result<(), Refusal> {

@@ -273,3 +273,18 @@ fn stored_values_are_rounded_in_a_search_a_plan_an_adjoint_and_an_update() -> Re
     assert_is(&mut operator, Op::Adjoint, &adjoint(rounded(matrix(old))));
     Ok(())
 }
+
+#[test]
+fn a_quick_operator_takes_updates_in_the_order_of_its_arrays() -> Result<(), Error> {
+    let (offsets, options): (&[i32], _) = (&[0, 2, 3], Options::default().any_values(true));
+    for (columns, is_sorted, expected) in [([0, 1, 1], true, 54.0), ([1, 0, 1], false, 45.0), ([1, 1, 1], false, 90.0)]
+    {
+        let mut operator = Operator::quick(Arrays::csr((2, 2), offsets, &columns[..], &[1.0; 3]), &options)?;
+        assert_eq!(operator.takes_sorted_updates(), is_sorted);
+        operator.update(&[4.0, 5.0, 6.0])?;
+        let mut y = [0.0; 2];
+        operator.apply(Op::Plain, 1.0, &[1.0, 10.0], 0.0, &mut y)?;
+        assert_eq!(y, [expected, 60.0]);
+    }
+    Ok(())
+}

@@ -67,7 +67,7 @@ impl ColumnCodec for Twins {
         let shift = writer.add_table(|s| firsts[s].wrapping_sub(slices.starts[s].wrapping_mul(encoded[s].count)))?;
         let picks = writer.data.collect(encoded.iter().map(|slice| slice.picks))?;
         let codes = memory::concat(encoded.into_iter().map(|slice| slice.codes).collect())?;
-        let codes = Uints::new(slices.width(), codes.into_iter(), writer.data)?;
+        let codes = Uints::new(slices.width(), &codes, 0, writer.data)?;
         Ok(TwinColumns { base, counts, shift, picks, codes })
     }
 }

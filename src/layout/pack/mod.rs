@@ -19,7 +19,7 @@ use super::place::{Joins, Part, Placement, Task};
 use crate::codec::columns::Cols;
 use crate::codec::memory::reserve_growing;
 use crate::codec::values::{Source, Vals};
-use crate::codec::{Array, Cells, Data, LANES, List, Refusal, Table, Writer, starts_of};
+use crate::codec::{Array, Cells, Data, LANES, List, Refusal, SLICES_PER_CHUNK, Table, Writer, starts_of};
 use crate::matrix::{Matrix, Scalar};
 
 /// Packs the matrix whose pattern was placed, into arrays of at most `max_bytes` together.
@@ -93,17 +93,17 @@ impl<T: Scalar> Packer<'_, T> {
         writer.finish()?;
 
         let starts = Table::fit(&slices.starts, &mut self.data)?;
-        let runs = slices.accepted.par_iter().flat_map_iter(|accepted| accepted.slice.runs);
+        let runs = || slices.accepted.par_iter().with_min_len(SLICES_PER_CHUNK).map(|accepted| accepted.slice.runs);
         let summary = Summary {
             part: path,
             body: walk.path.to_vec(),
             only_zeroes: part.path.is_none(),
-            runs: slices.accepted.iter().map(|accepted| accepted.slice.runs.len()).sum(),
-            entries: runs.map(|run| run.entries().len()).sum(),
+            runs: runs().map(<[_]>::len).sum(),
+            entries: runs().flatten_iter().map(|run| run.entries().len()).sum(),
             positions: slices.steps() * LANES,
             bytes: self.data.bytes() - bytes_before,
         };
-        Ok(Walk { slices: slices.accepted.len(), starts, longest: slices.longest(), cols, vals, holes, fold, summary })
+        Ok(Walk { slices: slices.accepted.len(), starts, longest: slices.longest, cols, vals, holes, fold, summary })
     }
 }
 

@@ -2,13 +2,15 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
 use rayon::prelude::*;
 
 use crate::codec::columns::{ColCodec, fill_of, offer};
-use crate::codec::memory::{reserve, reserve_growing, reserve_items};
-use crate::codec::{Accepted, Grid, LANES, Refusal, Slice, WalkSlices, starts_of};
+use crate::codec::memory::{push, reserve, reserve_growing, reserve_items};
+use crate::codec::{Accepted, Form, Grid, LANES, Refusal, SLICES_PER_CHUNK, Slice, WalkSlices, starts_of};
 use crate::graph::{Scatter, Storage};
 use crate::layout::place::{Part, SliceGroup};
+use crate::pages;
 
 /// A walk whose arrays are still to be written.
 pub struct UnpackedWalk<'a> {
@@ -40,9 +42,13 @@ pub fn walks_of<'a>(part: &'a Part<'a>) -> Result<Vec<UnpackedWalk<'a>>, Refusal
             _ => by_form(slices, homes, &storage.cols)?,
         };
         for (codec, accepted, homes) in forms {
-            let longest = accepted.iter().map(|slice| slice.steps).max().unwrap_or(0);
-            let steps = accepted.iter().map(|slice| if storage.even_steps { longest } else { slice.steps });
-            let slices = WalkSlices { starts: starts_of(steps, "steps")?, accepted, fill: fill_of(codec) };
+            let mut steps: Vec<_> = accepted.par_iter().with_min_len(SLICES_PER_CHUNK).map(|it| it.steps).collect();
+            let longest = steps.iter().copied().max().unwrap_or(0);
+            if storage.even_steps {
+                steps.fill(longest);
+            }
+            let starts = starts_of(steps.into_iter(), "steps")?;
+            let slices = WalkSlices { accepted, starts, longest, fill: fill_of(codec) };
             walks.push(UnpackedWalk { path, storage, codec, slices, homes });
         }
     }
@@ -53,26 +59,30 @@ type Branch<'a> = (Vec<Slice<'a>>, Vec<Home<'a>>);
 
 /// The slices of all tasks, by the path that they took through the part's body.
 fn by_branch<'a>(part: &'a Part<'a>) -> Result<BTreeMap<&'a [u32], Branch<'a>>, Refusal> {
-    let mut counts = BTreeMap::<&[u32], usize>::new();
-    for group in part.tasks.iter().flat_map(|task| &task.groups) {
-        *counts.entry(&group.path).or_default() += group.starts.len();
-    }
-    let _reserved = reserve_items::<(Slice, Home)>(counts.values().sum())?;
-    let mut branches = BTreeMap::new();
-    for (path, count) in counts {
-        branches.insert(path, (Vec::with_capacity(count), Vec::with_capacity(count)));
-    }
+    let mut groups = BTreeMap::<&[u32], Vec<_>>::new();
     for (number, task) in part.tasks.iter().enumerate() {
         for group in &task.groups {
-            let (slices, homes) = branches.get_mut(&group.path[..]).expect("every path was counted");
-            for runs in group.slices() {
-                homes.push(Home { task: number, group, first_run: runs.start });
-                let (entries, frame) = (&*task.entries, &task.frame);
-                slices.push(Slice { entries, frame, mapping: group.mapping, runs: &group.runs[runs] });
-            }
+            push(groups.entry(&group.path).or_default(), (number, group))?;
         }
     }
-    Ok(branches)
+    groups.into_iter().map(|(path, groups)| Ok((path, branch(part, &groups)?))).collect()
+}
+
+/// The slices of these groups, each of which comes with the number of its task.
+fn branch<'a>(part: &'a Part<'a>, groups: &[(usize, &'a SliceGroup<'a>)]) -> Result<Branch<'a>, Refusal> {
+    let firsts = starts_of(groups.iter().map(|(_, group)| group.starts.len()), "slices")?;
+    let slice = |index: u32| {
+        let at = firsts.partition_point(|&first| first <= index) - 1;
+        let (number, group) = groups[at];
+        let (task, runs) = (&part.tasks[number], group.slice((index - firsts[at]) as usize));
+        let home = Home { task: number, group, first_run: runs.start };
+        (Slice { entries: &task.entries, frame: &task.frame, mapping: group.mapping, runs: &group.runs[runs] }, home)
+    };
+    let count = firsts[groups.len()];
+    let _reserved = reserve_items::<(Slice, Home)>(count as usize)?;
+    let (mut slices, mut homes) = (pages::with_room(count as usize), pages::with_room(count as usize));
+    (0..count).into_par_iter().with_min_len(SLICES_PER_CHUNK).map(slice).unzip_into_vecs(&mut slices, &mut homes);
+    Ok((slices, homes))
 }
 
 type SameForm<'a> = (Option<ColCodec>, Vec<Accepted<'a>>, Vec<Home<'a>>);
@@ -105,25 +115,29 @@ fn by_form<'a>(
         let longest = slices.par_iter().map(Slice::steps).max().unwrap_or(0);
         scratch_bytes = longest * Grid::BYTES_PER_STEP * count.min(rayon::current_num_threads());
     }
-    let reserved = (reserve_growing::<u8>(scratch_bytes)?, reserve_items::<(Option<usize>, Accepted)>(count)?);
+    let reserved = (reserve_growing::<u8>(scratch_bytes)?, reserve_items::<(Form, Option<usize>, Accepted)>(count)?);
     let notes = reserve(if codecs.is_empty() { 0 } else { count * size_of::<[u32; LANES]>() })?;
-    let offered: Vec<_> =
-        slices.into_par_iter().map_init(Grid::default, |grid, slice| offer(slice, codecs, grid)).collect();
+    let offer = |grid: &mut Grid, slice| {
+        let (codec, accepted) = offer(slice, codecs, grid);
+        ((accepted.form, codec), accepted)
+    };
+    let (mut keys, mut accepted) = (pages::with_room(count), pages::with_room(count));
+    slices.into_par_iter().map_init(Grid::default, offer).unzip_into_vecs(&mut keys, &mut accepted);
     drop((reserved, notes));
 
-    let mut counts = BTreeMap::<_, usize>::new();
-    for (codec, accepted) in &offered {
-        *counts.entry((accepted.form, *codec)).or_default() += 1;
+    let codec_of = |(_, index): (Form, Option<usize>)| index.map(|index| codecs[index]);
+    if let Ok(&key) = keys.iter().all_equal_value() {
+        return Ok(vec![(codec_of(key), accepted, homes)]);
     }
-    let _reserved = reserve_items::<(Accepted, Home)>(count)?;
-    let mut forms = BTreeMap::new();
-    for (key @ (_, codec), count) in counts {
-        forms.insert(key, (codec.map(|index| codecs[index]), Vec::with_capacity(count), Vec::with_capacity(count)));
+    let _reserved = (reserve_growing::<usize>(count)?, reserve_items::<(Accepted, Home, [u32; LANES])>(count)?);
+    let mut members = BTreeMap::<_, Vec<usize>>::new();
+    for (index, key) in keys.into_iter().enumerate() {
+        members.entry(key).or_default().push(index);
     }
-    for ((codec, accepted), home) in offered.into_iter().zip(homes) {
-        let (_, all_accepted, homes) = forms.get_mut(&(accepted.form, codec)).expect("every form was counted");
-        all_accepted.push(accepted);
-        homes.push(home);
-    }
-    Ok(forms.into_values().collect())
+    let form = |(key, indices): (_, Vec<usize>)| {
+        let indices = || indices.par_iter().with_min_len(SLICES_PER_CHUNK);
+        let own = pages::collect(indices().map(|&index| accepted[index].clone()));
+        (codec_of(key), own, pages::collect(indices().map(|&index| homes[index])))
+    };
+    Ok(members.into_iter().map(form).collect())
 }

@@ -2,14 +2,16 @@
 
 use std::sync::atomic::{AtomicU32, Ordering};
 
+use bytemuck::Zeroable;
 use rayon::prelude::*;
 
-use super::parts::{Joins, Merge, Part, Task};
-use crate::codec::memory::{push, reserve_growing, reserve_items};
+use super::parts::{Joins, Merge, Part, SliceGroup, Task};
+use crate::codec::memory::{push, reserve_growing, reserve_items, split};
 use crate::codec::run::{RUNS_PER_CHUNK, Run};
 use crate::codec::{Refusal, starts_of};
 use crate::graph::Join;
 use crate::layout::route::Route;
+use crate::pages;
 
 /// Under `join=launch`, a row with more slots gets a whole warp to add them.
 const MOST_SLOTS_FOR_A_THREAD: u32 = 16;
@@ -94,7 +96,7 @@ fn give_slots(parts: &mut [Part], writers: &[u32], joined: &[u32]) -> Result<Vec
         return Err(Refusal::TooMany { what: "partial sums" });
     }
     let _reserved = reserve_items::<u32>(writers.len())?;
-    let mut next_slot = vec![0; writers.len()];
+    let mut next_slot = pages::zeroed(writers.len());
     for (&row, &first) in joined.iter().zip(&starts) {
         next_slot[row as usize] = first;
     }
@@ -106,25 +108,28 @@ fn give_slots(parts: &mut [Part], writers: &[u32], joined: &[u32]) -> Result<Vec
 }
 
 /// An item for each row that has a `wanted` number of writers.
-fn rows_with<I>(
+fn rows_with<I: Zeroable + Copy + Send>(
     writers: &[u32],
     wanted: impl Fn(u32) -> bool + Sync,
-    item: impl Fn(u32) -> I,
+    item: impl Fn(u32) -> I + Sync,
 ) -> Result<Vec<I>, Refusal> {
     let count_in = |chunk: &[u32]| chunk.iter().filter(|&&writers| wanted(writers)).count();
     let counts: Vec<usize> = writers.par_chunks(RUNS_PER_CHUNK).map(count_in).collect();
     let _reserved = reserve_items::<I>(counts.iter().sum())?;
-    let mut items = Vec::with_capacity(counts.iter().sum());
-    for (number, chunk) in writers.chunks(RUNS_PER_CHUNK).enumerate().filter(|&(number, _)| counts[number] > 0) {
-        let rows = (number * RUNS_PER_CHUNK..).zip(chunk);
-        items.extend(rows.filter(|&(_, &writers)| wanted(writers)).map(|(row, _)| item(row as u32)));
-    }
+    let mut items = pages::zeroed(counts.iter().sum());
+    let chunks = writers.par_chunks(RUNS_PER_CHUNK).zip(split(&mut items, counts.into_iter()));
+    chunks.enumerate().for_each(|(number, (chunk, places))| {
+        let rows = (number * RUNS_PER_CHUNK..).zip(chunk).filter(|&(_, &writers)| wanted(writers));
+        for (place, (row, _)) in places.iter_mut().zip(rows) {
+            *place = item(row as u32);
+        }
+    });
     Ok(items)
 }
 
 fn count_writers(parts: &[Part], rows: usize) -> Result<Vec<u32>, Refusal> {
     let _reserved = reserve_items::<u32>(rows)?;
-    let writers: Vec<AtomicU32> = (0..rows).into_par_iter().with_min_len(RUNS_PER_CHUNK).map(|_| 0.into()).collect();
+    let writers = pages::collect((0..rows).into_par_iter().with_min_len(RUNS_PER_CHUNK).map(|_| AtomicU32::new(0)));
     let count = |row: u32| writers[row as usize].fetch_add(1, Ordering::Relaxed);
     parts.par_iter().for_each(|part| {
         part.tasks.par_iter().for_each(|task| {
@@ -149,14 +154,17 @@ fn count_writers(parts: &[Part], rows: usize) -> Result<Vec<u32>, Refusal> {
 /// Gives a new route, always in the same order, to every sum that would be stored in a row with several writers.
 fn reroute(parts: &mut [Part], writers: &[u32], mut route_to: impl FnMut(usize) -> Route) -> Result<(), Refusal> {
     for part in parts {
+        // Finding those sums is most of the work, and needs no order.
         let scattered = part.is_scattered();
-        for task in &mut part.tasks {
+        let find = |task: &mut Task| {
             let groups = if scattered { &mut [] } else { &mut task.groups[..] };
-            for group in groups {
-                for (index, run) in group.runs.clone().iter().enumerate() {
-                    if writers[run.row as usize] > 1 && group.route(index, run) == Route::Store {
-                        group.set_route(index, route_to(run.row as usize))?;
-                    }
+            groups.par_iter_mut().map(|group| stores_to_join(group, writers)).collect()
+        };
+        let found: Vec<Vec<Vec<(usize, u32)>>> = part.tasks.par_iter_mut().map(find).collect::<Result<_, _>>()?;
+        for (task, found) in part.tasks.iter_mut().zip(found) {
+            for (group, stores) in task.groups.iter_mut().zip(found) {
+                for (index, row) in stores {
+                    group.routes[index] = route_to(row as usize);
                 }
             }
             for merge in task.merges.iter_mut().filter(|merge| writers[merge.row as usize] > 1) {
@@ -165,4 +173,19 @@ fn reroute(parts: &mut [Part], writers: &[u32], mut route_to: impl FnMut(usize) 
         }
     }
     Ok(())
+}
+
+/// The index and the row of each run that would be stored in a row with several writers. If the group has one, its
+/// routes are listed on return.
+fn stores_to_join(group: &mut SliceGroup, writers: &[u32]) -> Result<Vec<(usize, u32)>, Refusal> {
+    let mut stores = Vec::new();
+    for (index, run) in group.runs.iter().enumerate() {
+        if writers[run.row as usize] > 1 && group.route(index, run) == Route::Store {
+            push(&mut stores, (index, run.row))?;
+        }
+    }
+    if !stores.is_empty() {
+        group.list_routes()?;
+    }
+    Ok(stores)
 }

@@ -84,8 +84,11 @@ pub struct SliceGroup<'a> {
 impl SliceGroup<'_> {
     /// The runs of each slice, by their indices.
     pub fn slices(&self) -> impl Iterator<Item = Range<usize>> {
-        let ends = self.starts.iter().copied().skip(1).chain([self.runs.len()]);
-        self.starts.iter().zip(ends).map(|(&start, end)| start..end)
+        (0..self.starts.len()).map(|index| self.slice(index))
+    }
+
+    pub fn slice(&self, index: usize) -> Range<usize> {
+        self.starts[index]..self.starts.get(index + 1).copied().unwrap_or(self.runs.len())
     }
 
     /// The route of `run`, which has this `index`. At first its sum is stored, or dropped if it is padding.
@@ -100,11 +103,17 @@ impl SliceGroup<'_> {
     }
 
     pub fn set_route(&mut self, index: usize, route: Route) -> Result<(), Refusal> {
+        self.list_routes()?;
+        self.routes[index] = route;
+        Ok(())
+    }
+
+    /// Fills [`routes`](Self::routes), unless that was done.
+    pub fn list_routes(&mut self) -> Result<(), Refusal> {
         if self.routes.is_empty() {
             let _reserved = reserve_items::<Route>(self.runs.len())?;
             self.routes = self.runs.iter().enumerate().map(|(index, run)| self.route(index, run)).collect();
         }
-        self.routes[index] = route;
         Ok(())
     }
 }

@@ -3,12 +3,14 @@
 use std::cmp::Reverse;
 use std::iter;
 
+use itertools::Itertools;
 use rayon::prelude::*;
 
-use crate::codec::memory::{reserve_growing, reserve_items};
+use crate::codec::memory::{reserve_items, split};
 use crate::codec::run::{RUNS_PER_CHUNK, Run};
 use crate::codec::{Refusal, extent};
 use crate::graph::{Classes, Pad, Sort};
+use crate::pages;
 
 /// `sort`: bins of `step` lengths from the shortest up, the longest bin first. Stable.
 pub fn sort(runs: &mut [Run], Sort { step, window }: Sort) -> Result<(), Refusal> {
@@ -27,15 +29,36 @@ pub fn sort(runs: &mut [Run], Sort { step, window }: Sort) -> Result<(), Refusal
 /// `row-div`: the runs of each length class that has any.
 pub fn row_div(runs: Vec<Run>, classes: Classes) -> Result<Vec<(u32, Vec<Run>)>, Refusal> {
     let starts = classes.least_lengths();
-    let class = |run: &Run| starts.partition_point(|&start| start <= run.len) as u32 - 1;
-    let all = || runs.par_iter().with_min_len(RUNS_PER_CHUNK);
-    let present = all().map(|run| 1u64 << class(run)).reduce(|| 0, |a, b| a | b);
-    if present.is_power_of_two() {
-        return Ok(vec![(present.ilog2(), runs)]);
+    let class = |run: &Run| starts.partition_point(|&start| start <= run.len) - 1;
+    let count = |runs: &[Run]| {
+        let mut counts = vec![0; starts.len()];
+        for run in runs {
+            counts[class(run)] += 1;
+        }
+        counts
+    };
+    let by_chunk: Vec<Vec<usize>> = runs.par_chunks(RUNS_PER_CHUNK).map(count).collect();
+    let counts_of = |class: usize| by_chunk.iter().map(move |counts| counts[class]);
+    let totals = Vec::from_iter((0..starts.len()).map(|class| counts_of(class).sum::<usize>()));
+    if let Ok(only) = totals.iter().positions(|&total| total > 0).exactly_one() {
+        return Ok(vec![(only as u32, runs)]);
     }
-    let _reserved = reserve_growing::<Run>(runs.len())?;
-    let classes = (0..u64::BITS).into_par_iter().filter(|number| present >> number & 1 == 1);
-    Ok(classes.map(|number| (number, all().copied().filter(|run| class(run) == number).collect())).collect())
+
+    let _reserved = reserve_items::<Run>(runs.len())?;
+    let mut divided = Vec::from_iter(totals.into_iter().map(pages::zeroed::<Run>));
+    // For each chunk, its places in each class.
+    let mut places = Vec::from_iter(by_chunk.iter().map(|_| Vec::new()));
+    for (class, runs) in divided.iter_mut().enumerate() {
+        for (places, own) in places.iter_mut().zip(split(runs, counts_of(class))) {
+            places.push(own.iter_mut());
+        }
+    }
+    runs.par_chunks(RUNS_PER_CHUNK).zip(places).for_each(|(runs, mut places)| {
+        for run in runs {
+            *places[class(run)].next().expect("every run was counted") = *run;
+        }
+    });
+    Ok((0..).zip(divided).filter(|(_, runs)| !runs.is_empty()).collect())
 }
 
 /// `compress`: drops the empty rows at both ends.
@@ -107,8 +130,6 @@ pub fn segment(runs: &[Run], capacity: u32, lane: u32, whole: bool, mut put: imp
 
 #[cfg(test)]
 mod tests {
-    use itertools::Itertools;
-
     use super::*;
     use crate::codec::run::{Entries, of_lengths};
 

@@ -166,10 +166,11 @@ impl Structure<'_> {
             let end = start + chunk.len();
             let first_row = offsets.partition_point(|&offset| offset <= start) - 1;
             let continues = offsets[first_row] == start || self.second.get(start - 1) < self.second.get(start);
-            let mut rows = offsets[first_row..].windows(2).take_while(|ends| ends[0] < end);
-            let rises =
-                |ends: &[usize]| chunk[ends[0].max(start) - start..ends[1].min(end) - start].is_sorted_by(|a, b| a < b);
-            if !(continues && rows.all(rises)) {
+            // Counting needs no loop for each row. Every fall must be at the start of one.
+            let falls = chunk.iter().zip(&chunk[1..]).filter(|(before, col)| before >= col).count();
+            let later_rows = offsets[first_row + 1..].windows(2).take_while(|ends| ends[0] < end);
+            let starts = later_rows.filter(|ends| ends[0] < ends[1]).map(|ends| ends[0] - start);
+            if !continues || starts.filter(|&at| chunk[at - 1] >= chunk[at]).count() < falls {
                 is_canonical.store(false, Ordering::Relaxed);
             }
         };
