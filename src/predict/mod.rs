@@ -12,12 +12,12 @@ use itertools::{Itertools, iproduct};
 
 use crate::backend::DeviceKind;
 use crate::graph::{Graph, Schedule};
-use crate::search::{Recipe, Space, Strategies, Variables};
+use crate::search::{CompiledStrategies, Recipe, Space, Strategies, Variables};
 use model::Model;
 
 /// A built-in strategy file, and the model that picks from it.
 struct Predictor {
-    strategies: Strategies,
+    strategies: CompiledStrategies,
     /// With none, the file's `prefer` rules pick.
     model: Option<Model>,
 }
@@ -29,15 +29,15 @@ static CPU: LazyLock<Predictor> = LazyLock::new(|| Predictor::new("quick-cpu", N
 impl Predictor {
     fn new(menu: &str, model: Option<&str>) -> Self {
         let model = model.map(|text| Model::parse(text).expect("a built-in model is valid"));
-        Self { strategies: Strategies::built_in(menu).expect("a menu is built in"), model }
+        let strategies = Strategies::built_in(menu).expect("a menu is built in").compile();
+        Self { strategies: strategies.expect("a built-in strategy file is valid"), model }
     }
 }
 
 /// A graph for each kernel that the GPU's menu has for one vector: its parameters `side` and `kernel` name them all.
 pub fn kernels() -> Vec<Graph> {
-    let (_, shapes) = GPU.strategies.compile().expect("a built-in strategy file is valid");
     let mut texts = Vec::new();
-    for shape in &shapes {
+    for shape in &GPU.strategies.shapes {
         let values = |wanted| shape.parameters().filter(move |&(name, _)| name == wanted).flat_map(|(_, it)| it.iter());
         let mut starts = values("side").map(|side| format!("input > dense({})", side.label)).collect_vec();
         if starts.is_empty() {
@@ -64,7 +64,7 @@ impl Menu {
             DeviceKind::Cuda => &*GPU_VECTORS,
             DeviceKind::Cpu => &*CPU,
         };
-        let space = Space::new(strategies, variables).expect("a built-in strategy file is valid");
+        let space = Space::of_built_in(strategies.clone(), variables);
         Self { space, ranking: model.as_ref().map_or(&[], |model| model.ranking(variables)) }
     }
 

@@ -16,7 +16,7 @@ pub use space::Omission;
 pub use space::{Recipe, Space};
 #[cfg(feature = "cli")]
 pub use strategy::BUILT_IN;
-pub use strategy::{Strategies, StrategyError};
+pub use strategy::{CompiledStrategies, Strategies, StrategyError};
 pub use variables::{Limits, Variables};
 
 use crate::graph::Graph;

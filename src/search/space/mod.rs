@@ -3,6 +3,7 @@
 mod combination;
 
 use std::fmt;
+use std::sync::Arc;
 
 use indexmap::IndexMap;
 use itertools::Itertools;
@@ -11,7 +12,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Variables;
 use super::strategy::{
-    Allowance, FieldError, GraphShape, Jinja, MAX_STEPS, Parameter, STEPS_PER_GRAPH, Scope, Strategies, StrategyError,
+    Allowance, CompiledStrategies, FieldError, GraphShape, Jinja, MAX_STEPS, Parameter, STEPS_PER_GRAPH, Scope,
+    Strategies, StrategyError,
 };
 use crate::graph::Graph;
 
@@ -57,7 +59,7 @@ impl Recipe {
 
 #[derive(Debug)]
 pub struct Space {
-    jinja: Jinja,
+    jinja: Arc<Jinja>,
     /// The shapes that apply, the preferred ones first.
     shapes: Vec<GraphShape>,
     variables: Scope,
@@ -78,17 +80,32 @@ impl Space {
     /// Fails if a shape of a user's file applies but gives no valid graph at or next to its first guess, or if the
     /// file would take a search too long to start on.
     pub fn new(strategies: &Strategies, variables: &Variables) -> Result<Self, StrategyError> {
-        let (jinja, shapes) = strategies.compile()?;
-        let (exploit_values, variables) = (variables.exploit_values, variables.scope());
-        let mut space = Self { jinja, shapes: Vec::new(), variables, exploit_values, errors: Vec::new() };
         let allowance = &mut Allowance::default();
-        space.admit(shapes, allowance).map_err(|error| strategies.error(error))?;
+        let mut space =
+            Self::apply(strategies.compile()?, variables, allowance).map_err(|error| strategies.error(error))?;
         if !strategies.is_built_in() {
             for shape in 0..space.shapes() {
                 let error = space.check(shape, allowance).map_err(|error| strategies.error(error))?;
                 space.errors.extend(error);
             }
         }
+        Ok(space)
+    }
+
+    /// For a file that is applied to many matrices, and compiled only once.
+    pub fn of_built_in(strategies: CompiledStrategies, variables: &Variables) -> Self {
+        Self::apply(strategies, variables, &mut Allowance::default()).expect("a built-in strategy file is valid")
+    }
+
+    fn apply(
+        strategies: CompiledStrategies,
+        variables: &Variables,
+        allowance: &mut Allowance,
+    ) -> Result<Self, FieldError> {
+        let CompiledStrategies { jinja, shapes } = strategies;
+        let (exploit_values, variables) = (variables.exploit_values, variables.scope());
+        let mut space = Self { jinja, shapes: Vec::new(), variables, exploit_values, errors: Vec::new() };
+        space.admit(shapes, allowance)?;
         Ok(space)
     }
 

@@ -10,8 +10,15 @@ use super::limits::{MAX_NAMES, MAX_SHAPES};
 use super::{FieldError, Formula, Jinja};
 use crate::search::Variables;
 
+/// A strategy file that is ready to be applied to any matrix.
+#[derive(Clone, Debug)]
+pub struct CompiledStrategies {
+    pub jinja: Arc<Jinja>,
+    pub shapes: Vec<GraphShape>,
+}
+
 /// One of a file's `shapes`: a family of graphs that differ only in their parameters.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct GraphShape {
     pub name: String,
     /// The definitions that `when` and `prefer` need.
@@ -65,7 +72,7 @@ impl Step {
     }
 }
 
-pub fn compile(file: &File) -> Result<(Jinja, Vec<GraphShape>), FieldError> {
+pub fn compile(file: &File) -> Result<CompiledStrategies, FieldError> {
     if file.shapes.is_empty() {
         return Err(field_error("shapes", "list at least one shape"));
     }
@@ -92,7 +99,7 @@ pub fn compile(file: &File) -> Result<(Jinja, Vec<GraphShape>), FieldError> {
     let shapes = file.shapes.iter().enumerate();
     let shapes = shapes.map(|(index, source)| shape(&mut jinja, &format!("shapes[{index}]"), source, &shared));
     let shapes = shapes.try_collect()?;
-    Ok((jinja, shapes))
+    Ok(CompiledStrategies { jinja: Arc::new(jinja), shapes })
 }
 
 fn shape(jinja: &mut Jinja, field: &str, source: &file::Shape, shared: &Names) -> Result<GraphShape, FieldError> {

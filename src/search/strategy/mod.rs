@@ -9,7 +9,7 @@ mod tests;
 
 use std::path::Path;
 
-pub use compile::{GraphShape, Parameter, Step};
+pub use compile::{CompiledStrategies, GraphShape, Parameter, Step};
 use itertools::Itertools;
 pub use jinja::{Formula, Jinja, Scope, drop_empty_nodes};
 pub use limits::{Allowance, MAX_STEPS, STEPS_PER_GRAPH};
@@ -100,7 +100,7 @@ impl Strategies {
         BUILT_IN.contains(&(&self.name, &self.text))
     }
 
-    pub fn compile(&self) -> Result<(Jinja, Vec<GraphShape>), StrategyError> {
+    pub fn compile(&self) -> Result<CompiledStrategies, StrategyError> {
         if self.text.len() > limits::MAX_FILE_BYTES {
             return Err(StrategyError::TooLarge(self.name.clone()));
         }
