@@ -14,7 +14,7 @@ import scipy.sparse
 from . import _arrays, _native
 from ._arrays import Array
 from ._handles import register
-from ._matrices import Entries, csr_array, entries_of
+from ._matrices import Entries, GpuEntries, csr_array, entries_of
 from ._notes import warn
 from ._pattern import Pattern
 from ._process import use_own_packages
@@ -31,7 +31,7 @@ _PICKLE_VERSION = 2
 
 
 class Kernels:
-    def __init__(self, a: Entries, settings: Settings, search: Search | None = None) -> None:
+    def __init__(self, a: Entries | GpuEntries, settings: Settings, search: Search | None = None) -> None:
         use_own_packages()
         if (plan := settings.plan) is not None:
             # Kernels that are made from these later have no plan, and must be alike.
@@ -43,7 +43,7 @@ class Kernels:
             raise ValueError('the plan holds for one set of values only; tune one with values="changing"')
         self.dtype = a.values.dtype
         self.settings = replace(settings, device=self.native.device, adjoint=False, plan=None, adjoint_plan=None)
-        self.pattern = Pattern(a) if settings.changing else None
+        self.pattern = Pattern(a, self.native) if settings.changing else None
         self.update_count = 0
         self.handle = register(self)
         # The JSON text for each kind of product that had a search.

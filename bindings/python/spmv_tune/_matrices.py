@@ -1,4 +1,4 @@
-"""Sparse matrices of SciPy, CuPy and PyTorch, and of files, as arrays on the host."""
+"""Sparse matrices of SciPy, CuPy and PyTorch, and of files, as the arrays that the engine takes."""
 
 import errno
 import os
@@ -12,7 +12,7 @@ import scipy.sparse
 from numpy.typing import NDArray
 
 from . import _native
-from ._arrays import Array, device_of, dtype_of, is_tensor, plain
+from ._arrays import Array, device_of, dtype_of, is_cupy_array, is_tensor, on_device_of, plain
 from ._notes import warn
 
 
@@ -35,6 +35,31 @@ class Entries:
         return (expanded, self.second) if self.format == "csr" else (self.second, expanded)
 
 
+@dataclass(frozen=True)
+class GpuArray:
+    address: int
+    size: int
+    dtype: numpy.dtype[Any]
+    # It keeps the memory alive.
+    owner: Array
+
+
+@dataclass(frozen=True)
+class GpuEntries:
+    """Like `Entries`, on a GPU. The engine copies them on several threads, after the work so far on `stream`."""
+
+    shape: tuple[int, int]
+    format: str
+    first: GpuArray
+    second: GpuArray
+    values: GpuArray
+    stream: int
+
+    def on_host(self) -> Entries:
+        arrays = (_on_host(array.owner) for array in (self.first, self.second, self.values))
+        return Entries(self.shape, self.format, *arrays)
+
+
 def is_sparse(a: Any) -> bool:
     return scipy.sparse.issparse(a) or _is_cupy_matrix(a) or (is_tensor(a) and a.layout != sys.modules["torch"].strided)
 
@@ -47,16 +72,26 @@ def origin_of(a: Any) -> tuple[str, str]:
 
 
 def entries_of(a: Any) -> Entries:
+    entries = entries_in_place(a)
+    return entries.on_host() if isinstance(entries, GpuEntries) else entries
+
+
+def entries_in_place(a: Any) -> Entries | GpuEntries:
     if not is_sparse(a):
         kind = "a dense tensor" if is_tensor(a) else type(a).__name__
         raise TypeError(f"the matrix must be a sparse one of SciPy, CuPy or PyTorch, not {kind}")
     if a.ndim != 2:
         raise ValueError(f"the matrix must have two dimensions, and its shape is {tuple(a.shape)}")
-    if _is_cupy_matrix(a):
+    if _is_cupy_matrix(a) and a.format not in ("csr", "csc", "coo"):
         with a.data.device:
             a = a.get()
-    form, first, second, values = _torch_arrays(a) if is_tensor(a) else _scipy_arrays(a)
-    return Entries((int(a.shape[0]), int(a.shape[1])), form, _indices(first), _indices(second), _values(values))
+    shape = (int(a.shape[0]), int(a.shape[1]))
+    with on_device_of(a.data if _is_cupy_matrix(a) else None):
+        form, first, second, values = _torch_arrays(a) if is_tensor(a) else _scipy_arrays(a)
+        first, second, values = _indices(first), _indices(second), _values(values)
+        if device_of(values) == "cpu":
+            return Entries(shape, form, _on_host(first), _on_host(second), _on_host(values))
+        return GpuEntries(shape, form, _on_gpu(first), _on_gpu(second), _on_gpu(values), _current_stream(values))
 
 
 def csr_array(shape: tuple[int, int], values: Array, columns: Array, offsets: Array) -> scipy.sparse.csr_array:
@@ -100,9 +135,11 @@ def _is_cupy_matrix(a: object) -> bool:
 
 
 def _scipy_arrays(a: Any) -> tuple[str, Array, Array, Array]:
+    """It serves CuPy's matrices too."""
     if a.format in ("csr", "csc"):
         # The arrays may have room to spare.
-        return a.format, a.indptr, a.indices[: a.nnz], a.data[: a.nnz]
+        count = int(a.indptr[-1])
+        return a.format, a.indptr, a.indices[:count], a.data[:count]
     a = a.tocoo()
     return "coo", a.row, a.col, a.data
 
@@ -126,18 +163,38 @@ def _torch_arrays(a: Any) -> tuple[str, Array, Array, Array]:
         a = a if a.layout == torch.sparse_coo else a.to_sparse_coo()
         # The public accessors refuse duplicates.
         form, (first, second), values = "coo", a._indices(), a._values()
-    return form, first.numpy(force=True), second.numpy(force=True), plain(values, dtype_of(values)).numpy(force=True)
+    return form, first, second, values
 
 
-def _indices(indices: NDArray[Any]) -> Array:
-    if indices.dtype.kind not in "iu":
-        raise TypeError(f"the matrix's indices must be integers, not {indices.dtype}")
-    return plain(indices, numpy.dtype("int32" if numpy.can_cast(indices.dtype, "int32") else "int64"))
+def _indices(indices: Array) -> Array:
+    dtype = dtype_of(indices)
+    if dtype.kind not in "iu":
+        raise TypeError(f"the matrix's indices must be integers, not {dtype}")
+    return plain(indices, numpy.dtype("int32" if numpy.can_cast(dtype, "int32") else "int64"))
 
 
-def _values(values: NDArray[Any]) -> Array:
-    if values.dtype.kind in "biu":
+def _values(values: Array) -> Array:
+    dtype = dtype_of(values)
+    if dtype.kind in "biu":
         return plain(values, numpy.dtype("float64"))
-    if values.dtype.char not in "efdFD":
-        raise TypeError(f"no kernel has the matrix's type {values.dtype}; convert it to float64 or complex128")
-    return plain(values, numpy.result_type(values.dtype, "float32"))
+    if dtype.char not in "efdFD":
+        raise TypeError(f"no kernel has the matrix's type {dtype}; convert it to float64 or complex128")
+    return plain(values, numpy.result_type(dtype, "float32"))
+
+
+def _on_host(array: Array) -> Array:
+    if is_tensor(array):
+        return array.numpy(force=True)
+    with on_device_of(array):
+        return array.get() if is_cupy_array(array) else array
+
+
+def _on_gpu(array: Array) -> GpuArray:
+    return GpuArray(array.data_ptr() if is_tensor(array) else array.data.ptr, len(array), dtype_of(array), array)
+
+
+def _current_stream(array: Array) -> int:
+    """That of the array's library on its GPU, which for CuPy must be the current one."""
+    if is_tensor(array):
+        return int(sys.modules["torch"].cuda.current_stream(array.device).cuda_stream)
+    return int(sys.modules["cupy"].cuda.get_current_stream().ptr)

@@ -3,7 +3,7 @@ from typing import Any, TypeAlias, final
 
 from numpy.typing import NDArray
 
-from ._matrices import Entries
+from ._matrices import Entries, GpuEntries
 from ._search import Search
 from ._settings import Order, Settings
 
@@ -32,6 +32,8 @@ class Operator:
     nnz: int
     device: str
     takes_updates: bool
+    takes_sorted_updates: bool
+    setup_seconds: list[tuple[str, float]]
     def apply(self, op: int, x: object, y: object, alpha: complex, beta: complex, stream: object) -> bool: ...
     def multiply(self, op: int, x: object, by_rows: bool) -> Any: ...
     def update(self, values: object) -> bool: ...
@@ -41,7 +43,7 @@ class Operator:
     def report(self, op: int) -> str | None: ...
     def to_csr(self) -> _Csr: ...
 
-def build(a: Entries, settings: Settings, search: Search | None) -> tuple[Operator, list[str]]: ...
+def build(a: Entries | GpuEntries, settings: Settings, search: Search | None) -> tuple[Operator, list[str]]: ...
 def read(
     path: str, one_based: bool | None, shape: tuple[int, int] | None, size_line: bool | None
 ) -> tuple[_Csr, list[str]]: ...

@@ -17,7 +17,7 @@ from scipy.sparse.linalg import LinearOperator
 from . import _foreign, _native
 from ._arrays import Array, is_compiling, is_tensor, order_of, remember_torch
 from ._kernels import ADJOINT, ADJOINT_OF, CONJUGATE, PLAIN, TRANSPOSE, TRANSPOSE_OF, Kernels
-from ._matrices import entries_of, is_sparse, origin_of
+from ._matrices import entries_in_place, entries_of, is_sparse, origin_of
 from ._native import Plan
 from ._search import checked_budget, describe_time, searching
 from ._settings import Order, StoredType, checked_order, checked_settings, checked_size, device_name
@@ -48,7 +48,7 @@ def tune(
 
     The other arguments are those of `Operator`. Ctrl-C raises `KeyboardInterrupt`, and the cache keeps the trials.
     """
-    budget, entries, (library, home) = checked_budget(budget), entries_of(a), origin_of(a)
+    budget, entries, (library, home) = checked_budget(budget), entries_in_place(a), origin_of(a)
     settings = checked_settings(
         device_name(device, home), values, vectors, order, adjoint, deterministic, stored, threads, use_cache
     )
@@ -95,7 +95,7 @@ class Operator(LinearOperator):  # type: ignore[misc]
         threads: int | None = None,
         use_cache: bool = True,
     ) -> None:
-        entries, (library, home) = entries_of(a), origin_of(a)
+        entries, (library, home) = entries_in_place(a), origin_of(a)
         name = device_name(device, home)
         settings = checked_settings(name, values, vectors, order, adjoint, deterministic, stored, threads, use_cache)
         settings = replace(settings, plan=_loaded(plan), adjoint_plan=_loaded(adjoint_plan))

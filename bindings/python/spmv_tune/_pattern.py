@@ -7,13 +7,23 @@ from typing import Any
 import numpy
 from numpy.typing import NDArray
 
-from ._matrices import Entries
+from . import _native
+from ._matrices import Entries, GpuEntries, csr_array
 
 
 class Pattern:
-    def __init__(self, a: Entries) -> None:
-        self._entries = Entries(a.shape, a.format, a.first.copy(), a.second.copy(), numpy.empty(0))
-        self.count = len(a.values)
+    def __init__(self, a: Entries | GpuEntries, native: _native.Operator) -> None:
+        self.count = a.values.size
+        self._native = native
+        # The engine has kept the indices of sorted CSR. It is asked for them only if they are needed.
+        if a.format != "csr" or not native.takes_sorted_updates:
+            a = a.on_host() if isinstance(a, GpuEntries) else a
+            self._entries = Entries(a.shape, a.format, a.first.copy(), a.second.copy(), numpy.empty(0))
+
+    @cached_property
+    def _entries(self) -> Entries:
+        a = csr_array(*self._native.to_csr())
+        return Entries(a.shape, "csr", a.indptr, a.indices, numpy.empty(0))
 
     def has_order_of(self, b: Entries) -> bool:
         own = self._entries

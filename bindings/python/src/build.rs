@@ -5,49 +5,16 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use num_complex::{Complex32, Complex64};
-use numpy::PyReadonlyArray1;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use spmv_tune::{Arrays, Cancel, Indices, Options, Progress, StoredType};
+use spmv_tune::{Cancel, Options, Progress, StoredType};
 
 use crate::block::parse_order;
-use crate::engine::Scalar;
+use crate::engine::{Dtype, Scalar};
+use crate::entries::Entries;
 use crate::error::detached;
 use crate::operator::Operator;
 use crate::plan::Plan;
-
-/// `Entries` of `_matrices.py`.
-#[derive(FromPyObject)]
-pub struct Entries<'py> {
-    shape: (usize, usize),
-    format: String,
-    first: IndexArray<'py>,
-    second: IndexArray<'py>,
-    values: ValueArray<'py>,
-}
-
-#[derive(FromPyObject)]
-enum IndexArray<'py> {
-    I32(PyReadonlyArray1<'py, i32>),
-    I64(PyReadonlyArray1<'py, i64>),
-}
-
-impl IndexArray<'_> {
-    fn indices(&self) -> PyResult<Indices<'_>> {
-        Ok(match self {
-            Self::I32(array) => array.as_slice()?.into(),
-            Self::I64(array) => array.as_slice()?.into(),
-        })
-    }
-}
-
-#[derive(FromPyObject)]
-enum ValueArray<'py> {
-    F32(PyReadonlyArray1<'py, f32>),
-    F64(PyReadonlyArray1<'py, f64>),
-    C32(PyReadonlyArray1<'py, Complex32>),
-    C64(PyReadonlyArray1<'py, Complex64>),
-}
 
 /// `Settings` of `_settings.py`.
 #[derive(FromPyObject)]
@@ -132,11 +99,11 @@ pub fn build(py: Python, a: Entries, settings: Settings, search: Option<Search>)
     if let Some(search) = search {
         options = search.add_to(options, Arc::clone(&interruption))?;
     }
-    let built = match &a.values {
-        ValueArray::F32(values) => build_typed(&a, values, &options, searches),
-        ValueArray::F64(values) => build_typed(&a, values, &options, searches),
-        ValueArray::C32(values) => build_typed(&a, values, &options, searches),
-        ValueArray::C64(values) => build_typed(&a, values, &options, searches),
+    let built = match a.dtype()? {
+        Dtype::F32 => build_typed::<f32>(py, &a, &options, searches),
+        Dtype::F64 => build_typed::<f64>(py, &a, &options, searches),
+        Dtype::C32 => build_typed::<Complex32>(py, &a, &options, searches),
+        Dtype::C64 => build_typed::<Complex64>(py, &a, &options, searches),
     };
     match interruption.get() {
         Some(exception) => Err(exception.clone_ref(py)),
@@ -145,20 +112,13 @@ pub fn build(py: Python, a: Entries, settings: Settings, search: Option<Search>)
 }
 
 fn build_typed<T: Scalar>(
+    py: Python,
     a: &Entries,
-    values: &PyReadonlyArray1<T>,
     options: &Options,
     searches: bool,
 ) -> PyResult<(Operator, Vec<String>)> {
-    let arrays = match a.format.as_str() {
-        "csr" => Arrays::csr,
-        "csc" => Arrays::csc,
-        "coo" => Arrays::coo,
-        other => return Err(PyValueError::new_err(format!("`{other}` is not csr, csc or coo"))),
-    };
-    let arrays = arrays(a.shape, a.first.indices()?, a.second.indices()?, values.as_slice()?);
-    let make = if searches { spmv_tune::Operator::tune } else { spmv_tune::Operator::quick };
-    let operator = detached(values.py(), || make(arrays, options))?;
+    let make = if searches { spmv_tune::Operator::<T>::tune } else { spmv_tune::Operator::quick };
+    let operator = a.with_arrays(|arrays| detached(py, || make(arrays, options)))?;
     let notes = operator.notes().to_vec();
     Ok((Operator::new(operator), notes))
 }

@@ -5,6 +5,7 @@
 mod block;
 mod build;
 mod engine;
+mod entries;
 mod error;
 mod libraries;
 mod matrix;

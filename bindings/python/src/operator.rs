@@ -31,6 +31,11 @@ pub struct Operator {
     nnz: usize,
     #[pyo3(get)]
     takes_updates: bool,
+    #[pyo3(get)]
+    takes_sorted_updates: bool,
+    /// For each phase of making it.
+    #[pyo3(get)]
+    setup_seconds: Vec<(&'static str, f64)>,
 }
 
 impl Operator {
@@ -41,6 +46,8 @@ impl Operator {
             shape: operator.shape(),
             nnz: operator.nnz(),
             takes_updates: operator.takes_updates(),
+            takes_sorted_updates: operator.takes_sorted_updates(),
+            setup_seconds: operator.setup_times().iter().map(|(phase, time)| (*phase, time.as_secs_f64())).collect(),
             engine: Mutex::new(Box::new(operator)),
         }
     }
