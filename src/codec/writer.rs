@@ -10,7 +10,7 @@ use super::slice::{Accepted, Grid, SLICES_PER_CHUNK, Slice};
 use super::table::Table;
 
 /// Below this many steps, handing half of the work to another thread costs more than it saves.
-const STEPS_PER_CHUNK: u32 = 1024;
+const STEPS_PER_CHUNK: u32 = 256;
 
 /// The slices that make one walk. There is at least one, and all have the same form.
 pub struct WalkSlices<'a> {
