@@ -11,6 +11,19 @@ from support import Backend, numbers, untidy_matrix, with_values
 
 from spmv_tune import Operator
 
+# `clock64` would not do: each multiprocessor has its own, and on a shared GPU a kernel may resume on another.
+SPIN = """
+__device__ long long nanoseconds() {
+    long long now;
+    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
+    return now;
+}
+extern "C" __global__ void spin() {
+    long long end = nanoseconds() + 250000000;
+    while (nanoseconds() < end) {}
+}
+"""
+
 
 def new_stream(gpu: Backend) -> Any:
     return gpu.module.cuda.Stream() if gpu.is_torch else gpu.module.cuda.Stream(non_blocking=True)
@@ -26,12 +39,10 @@ def synchronize(gpu: Backend) -> None:
 
 def keep_busy(gpu: Backend) -> None:
     """Holds the current stream up for about a quarter of a second."""
-    cycles = 500_000_000
     if gpu.is_torch:
-        gpu.module.cuda._sleep(cycles)
+        gpu.module.cuda._sleep(500_000_000)
     else:
-        source = f'extern "C" __global__ void spin() {{ auto end = clock64() + {cycles}; while (clock64() < end); }}'
-        gpu.module.RawKernel(source, "spin")((1,), (1,), ())
+        gpu.module.RawKernel(SPIN, "spin")((1,), (1,), ())
 
 
 def capture(gpu: Backend, work: Callable[[], object]) -> Callable[[], None]:
