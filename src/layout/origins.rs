@@ -49,10 +49,11 @@ impl Origins {
         if !transposed {
             return Self::of_placement(&place_pattern(graph, pattern)?, outline, pattern.nnz(), None);
         }
-        let Transposed { offsets, columns, entries } = Transposed::of(pattern)?;
-        let ranks = OnceLock::new();
-        let placed = Pattern { cluster_ranks: Some(&ranks), ..Pattern::new(pattern.rows(), &offsets, &columns) };
-        Self::of_placement(&place_pattern(graph, placed)?, outline, pattern.nnz(), Some(&entries))
+        let reserved = reserve(pattern.cols * size_of::<usize>() + pattern.nnz() * size_of::<[u32; 2]>())?;
+        let (transposed, ranks) = (pattern.transposed(|entry| entry as u32), OnceLock::new());
+        drop(reserved);
+        let placed = Pattern { cluster_ranks: Some(&ranks), ..transposed.pattern() };
+        Self::of_placement(&place_pattern(graph, placed)?, outline, pattern.nnz(), Some(&transposed.values))
     }
 
     /// Writes each entry's index where packing wrote its value. That is its own, unless there are `indices`.
@@ -180,37 +181,6 @@ impl Origins {
     /// The same origins, counted as in a caller's own arrays. `indices` comes from [`entry_indices`].
     pub fn renumbered(&self, indices: &[u32]) -> Vec<u32> {
         self.entries.par_iter().map(|&origin| if origin == 0 { 0 } else { indices[origin as usize - 1] + 1 }).collect()
-    }
-}
-
-/// The pattern of a transpose.
-struct Transposed {
-    offsets: Vec<usize>,
-    columns: Vec<u32>,
-    /// The index of each entry in the pattern that was transposed.
-    entries: Vec<u32>,
-}
-
-impl Transposed {
-    fn of(pattern: Pattern) -> Result<Self, Refusal> {
-        let _reserved = reserve(pattern.cols * size_of::<usize>() + pattern.nnz() * size_of::<[u32; 2]>())?;
-        let mut offsets = vec![0; pattern.cols + 1];
-        for &col in pattern.columns {
-            offsets[col as usize] += 1;
-        }
-        for col in 0..pattern.cols {
-            offsets[col + 1] += offsets[col];
-        }
-        // Each offset is now the end of its row. Filling the rows from their ends moves it to the start.
-        let (mut columns, mut entries) = (vec![0; pattern.nnz()], vec![0; pattern.nnz()]);
-        for row in (0..pattern.rows()).rev() {
-            for entry in pattern.row(row) {
-                let offset = &mut offsets[pattern.columns[entry] as usize];
-                *offset -= 1;
-                (columns[*offset], entries[*offset]) = (row as u32, entry as u32);
-            }
-        }
-        Ok(Self { offsets, columns, entries })
     }
 }
 

@@ -35,7 +35,10 @@ impl<T: Number> ValueOrder<T> {
             return Err(Error::Input(format!("{count} values are too many to update; there must be fewer than 2³¹")));
         }
         let ones = Matrix::from_csr((entries, count), starts, sources, vec![T::one(); count]);
-        let loaded = PlanOrGraph::Graph(Graph::default()).load(&Target::new(&ones), machine, compiler, drop);
+        let mut graph = Graph::default();
+        // So that a quick operator compiles nothing for its matrix.
+        graph.schedule.precompiled = true;
+        let loaded = PlanOrGraph::Graph(graph).load(&Target::new(&ones), machine, compiler, drop);
         let (_, summing) = loaded.map_err(Error::build)?;
         let sums_on_gpu = match &summing {
             Executable::Cuda(summing) => Some(summing.allocate(entries).map_err(Error::device)?),

@@ -113,12 +113,6 @@ impl<T: Scalar> Matrix<T> {
         Self { stored: None, cols, offsets, columns, values, cluster_ranks: Arc::default() }
     }
 
-    fn from_sprs(csr: sprs::CsMatI<T, u32, usize>) -> Self {
-        let shape = csr.shape();
-        let (offsets, columns, values) = csr.into_raw_storage();
-        Self::from_csr(shape, offsets, columns, values)
-    }
-
     /// Builds a small matrix from `(row, column, value)`, summing duplicates.
     #[cfg(test)]
     pub fn from_triplets(shape: (usize, usize), triplets: impl IntoIterator<Item = (usize, usize, T)>) -> Self {
@@ -126,7 +120,8 @@ impl<T: Scalar> Matrix<T> {
         for (row, col, value) in triplets {
             all.add_triplet(row, col, value);
         }
-        Self::from_sprs(all.to_csr())
+        let (offsets, columns, values) = all.to_csr().into_raw_storage();
+        Self::from_csr(shape, offsets, columns, values)
     }
 
     /// The same pattern with other values, one for each entry.
@@ -191,7 +186,8 @@ impl<T: Scalar> Matrix<T> {
 
     /// Aᵀ. Complex values are not conjugated.
     pub fn transpose(&self) -> Self {
-        Self { stored: self.stored, ..Self::from_sprs(self.csr().transpose_view().to_csr()) }
+        let values = self.values();
+        Self { stored: self.stored, ..self.pattern().transposed(|entry| values[entry]).into_matrix() }
     }
 
     /// The complex conjugate, which makes an adjoint of a transpose.

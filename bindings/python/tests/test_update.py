@@ -3,7 +3,7 @@
 import numpy
 import pytest
 import scipy.sparse
-from support import DTYPES, Backend, numbers, untidy_matrix, with_values
+from support import DTYPES, Backend, laplacian, numbers, untidy_matrix, with_values
 
 from spmv_tune import Operator
 
@@ -29,6 +29,18 @@ def test_an_update_reaches_every_direction(backend: Backend, seed: int) -> None:
         backend.check(A.H @ backend.array(y), b.toarray().conj().T @ y)
         backend.check(A @ backend.array(x.astype("complex128")), b @ x.astype("complex128"))
         backend.check(A.diagonal(), b.toarray().diagonal())
+
+
+def test_a_sorted_matrix_of_many_megabytes_takes_another_of_its_pattern(backend: Backend) -> None:
+    rng = numpy.random.default_rng(0)
+    a = laplacian(400_000)
+    b, x = with_values(a, numbers(rng, a.nnz)), numbers(rng, a.shape[1])
+    A = Operator(backend.matrix(a), values="changing")
+    backend.check(A @ backend.array(x), a @ x)
+    A.update(backend.matrix(b))
+    backend.check(A @ backend.array(x), b @ x)
+    with pytest.raises(ValueError, match="another pattern"):
+        A.update(scipy.sparse.triu(a, format="csr"))
 
 
 def test_a_symmetric_matrix_may_stop_being_so() -> None:

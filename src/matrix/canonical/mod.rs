@@ -11,6 +11,7 @@ pub mod memory;
 mod structure;
 #[cfg(test)]
 mod tests;
+mod transpose;
 mod triplets;
 
 pub use csr::{CsrArrays, expand_offsets};
