@@ -45,25 +45,25 @@ impl Origins {
     /// `outline` is what `graph` made of a matrix with this pattern or, if `transposed`, of its transpose. The graph
     /// must not use the values.
     pub fn new(graph: &Graph, outline: &Outline, pattern: Pattern, transposed: bool) -> Result<Self, Refusal> {
-        check_count(pattern.nnz())?;
+        Self::check_count(pattern.nnz())?;
         if !transposed {
-            return Self::of_placement(&place_pattern(graph, pattern)?, outline, pattern.nnz(), None);
+            return Self::of_placement(&place_pattern(graph, pattern)?, outline, None);
         }
         let reserved = reserve(pattern.cols * size_of::<usize>() + pattern.nnz() * size_of::<[u32; 2]>())?;
         let (transposed, ranks) = (pattern.transposed(|entry| entry as u32), OnceLock::new());
         drop(reserved);
         let placed = Pattern { cluster_ranks: Some(&ranks), ..transposed.pattern() };
-        Self::of_placement(&place_pattern(graph, placed)?, outline, pattern.nnz(), Some(&transposed.values))
+        Self::of_placement(&place_pattern(graph, placed)?, outline, Some(&transposed.values))
+    }
+
+    /// Fails if a matrix has too many entries for origins.
+    pub fn check_count(nnz: usize) -> Result<(), Refusal> {
+        i32::try_from(nnz).map(drop).map_err(|_| Refusal::TooMany { what: "values to update" })
     }
 
     /// Writes each entry's index where packing wrote its value. That is its own, unless there are `indices`.
-    pub fn of_placement(
-        placement: &Placement,
-        outline: &Outline,
-        nnz: usize,
-        indices: Option<&[u32]>,
-    ) -> Result<Self, Refusal> {
-        check_count(nnz)?;
+    /// [`check_count`](Self::check_count) must have passed.
+    pub fn of_placement(placement: &Placement, outline: &Outline, indices: Option<&[u32]>) -> Result<Self, Refusal> {
         let index = |entry: usize| indices.map_or(entry as u32, |indices| indices[entry]);
         let arrays = Vec::from_iter(value_arrays(outline));
         let stored = outline.stored();
@@ -182,10 +182,6 @@ impl Origins {
     pub fn renumbered(&self, indices: &[u32]) -> Vec<u32> {
         self.entries.par_iter().map(|&origin| if origin == 0 { 0 } else { indices[origin as usize - 1] + 1 }).collect()
     }
-}
-
-fn check_count(entries: usize) -> Result<(), Refusal> {
-    i32::try_from(entries).map(drop).map_err(|_| Refusal::TooMany { what: "values to update" })
 }
 
 fn value_bytes(scalar: ScalarKind, stored: Option<StoredType>) -> usize {

@@ -97,6 +97,9 @@ impl PlanOrGraph {
         compiler: &Compiler,
         note: impl FnMut(String),
     ) -> Result<(Graph, Executable<T>), BuildError> {
+        if target.updates.is_some() {
+            Origins::check_count(target.matrix.nnz())?;
+        }
         let target = Target { max_bytes: target.max_bytes.min(machine.device().free_bytes), ..*target };
         self.build_placed(&target, Some(machine.device()), note, |graph, placement, layout| {
             let compiled = compiler.compile(Arc::new(layout), &graph.schedule, target.vectors)?;
@@ -106,7 +109,7 @@ impl PlanOrGraph {
             drop(compiled);
             target.lap("load");
             if let Some(Updates { indices }) = target.updates {
-                let origins = Origins::of_placement(placement, executable.outline(), target.matrix.nnz(), indices)?;
+                let origins = Origins::of_placement(placement, executable.outline(), indices)?;
                 executable.set_origins(compiler, origins, target.conjugate)?;
                 target.lap("origins");
             }
