@@ -39,7 +39,7 @@ struct RowEnds {
 };
 
 // Rows run across the lanes, step after step: every step is a segmented scan, and lane 0 takes over its carry.
-template <class Reach, class Marks, class Out> struct StridedScan : Unmirrored {
+template <int REACH, class Marks, class Out> struct StridedScan : Unmirrored {
   using Mark = u32;
   using Turn = RowEnds;
   Vec sum{};
@@ -56,7 +56,7 @@ template <class Reach, class Marks, class Out> struct StridedScan : Unmirrored {
   }
 
   INLINE void add(const Args& a, Turn ends) {
-    sum = scan(sum, 32 - __clz(ends.lanes & lanes_below()), size<Reach>(a));
+    sum = scan<REACH>(sum, 32 - __clz(ends.lanes & lanes_below()));
     if (ends.here()) ends.put(a, out, sum);
     Vec carry = sum.from_lane(31);
     sum = lane() == 0 && !(ends.lanes >> 31) ? carry : Vec{};
@@ -67,7 +67,7 @@ template <class Reach, class Marks, class Out> struct StridedScan : Unmirrored {
 
 // Rows run down each lane, lane after lane. A lane's first row may have begun in the lanes below, so it waits for the
 // one scan at the end.
-template <class Reach, class Marks, class Out> struct LaneScan : Unmirrored {
+template <int REACH, class Marks, class Out> struct LaneScan : Unmirrored {
   using Mark = u32;
   using Turn = RowEnds;
   Vec sum{}, head{};
@@ -103,7 +103,7 @@ template <class Reach, class Marks, class Out> struct LaneScan : Unmirrored {
   INLINE void end(const Args& a) {
     Dest dest = out.find(a, first);
     u32 tail_starts = (lanes_with_end & (2 * lanes_below() + 1)) | 1;
-    Vec carry = scan(sum, 31 - __clz(tail_starts), size<Reach>(a)).from_below(1);
+    Vec carry = scan<REACH>(sum, 31 - __clz(tail_starts)).from_below(1);
     if (lane() > 0) head += carry;
     if (has_head) Out::put(a, dest, head);
   }

@@ -4,9 +4,9 @@
 // An array's place counts cache lines from `data`.
 constexpr u32 NO_ARRAY = ~0u;
 
-// Item `i` is base + i · slope, plus the item of an array if there is one.
+// Item `i` is base + i · slope, plus the item of an array if there is one. The item at `last` is an exception.
 struct TableSizes {
-  u32 base, slope, array;
+  u32 base, slope, array, last, last_item;
 };
 
 struct ListSizes {
@@ -14,10 +14,10 @@ struct ListSizes {
   u32 stride;
 };
 
-// One walk. `lanes` is a row's, or the reach of a scan.
+// One walk. `lanes` is a row's.
 struct Part {
   u32 walk, first_block, slices, lanes;
-  u32 cols, vals, holes, ends;
+  u32 cols, vals, holes;
   TableSizes starts, first_cols, outputs;
   ListSizes rows, routes;
 };
@@ -45,7 +45,8 @@ template <class Field> struct AnySize {
 };
 
 INLINE u32 item_of(const Args& a, const TableSizes& table, u32 i) {
-  return table.base + i * table.slope + (table.array == NO_ARRAY ? 0 : cached(reinterpret_cast<const u32*>(a.data + offset_of(table.array)) + i));
+  u32 linear = i == table.last ? table.last_item : table.base + i * table.slope;
+  return linear + (table.array == NO_ARRAY ? 0 : cached(reinterpret_cast<const u32*>(a.data + offset_of(table.array)) + i));
 }
 
 template <class Field> struct AnyTable {
@@ -70,11 +71,15 @@ template <class Item> struct AnyHoles : Holes<AnyArray<Item, &Part::holes>> {
 };
 
 using AnySlots = Slots<AnySize<OfSizes<&Sizes::slots>>, AnyTable<OfSizes<&Sizes::first_slots>>, AnyTable<OfSizes<&Sizes::writers>>>;
-using AnyOutputs = Outputs<1 << STORE | 1 << SLOT, AnyTable<OfPart<&Part::outputs>>, AnyList<OfPart<&Part::rows>>, AnyList<OfPart<&Part::routes>>, AnySlots>;
+template <u32 KINDS, class Routes, class Slots> using AnyOutputs = Outputs<KINDS, AnyTable<OfPart<&Part::outputs>>, AnyList<OfPart<&Part::rows>>, Routes, Slots>;
 
-// `LaneFold` for any number of lanes a row. A single lane joins a row's slots, which suits only rows that have few.
-struct AnyLaneFold : LaneFold<1, AnyOutputs> {
-  INLINE AnyLaneFold(const Args& a, u32 slice, Range) : LaneFold(a, AnyOutputs(a, slice).find(a, lane() >> (__ffs(a.part->lanes) - 1))) {}
+// Slots cost registers, so only the walks in which a row has a whole warp have them.
+using WholeRows = AnyOutputs<1 << STORE, Strided<Fixed<STORE>, 0>, NoSlots>;
+using CutRows = AnyOutputs<1 << STORE | 1 << SLOT, AnyList<OfPart<&Part::routes>>, AnySlots>;
+
+// `LaneFold` for any number of lanes a row.
+struct AnyLaneFold : LaneFold<1, WholeRows> {
+  INLINE AnyLaneFold(const Args& a, u32 slice, Range) : LaneFold(a, WholeRows(a, slice).find(a, lane() >> (__ffs(a.part->lanes) - 1))) {}
 
   INLINE void end(const Args& a) {
 #pragma unroll
@@ -82,11 +87,9 @@ struct AnyLaneFold : LaneFold<1, AnyOutputs> {
       if (gap >= a.part->lanes) break;
       sum += sum.map([=](Real r) { return __shfl_xor_sync(ALL_LANES, r, gap); });
     }
-    if ((lane() & (a.part->lanes - 1)) == 0) AnyOutputs::put<1>(a, dest, slots, sum);
+    if ((lane() & (a.part->lanes - 1)) == 0) WholeRows::put<1>(a, dest, slots, sum);
   }
 };
-
-using AnyScan = StridedScan<AnySize<OfPart<&Part::lanes>>, AnyArray<u32, &Part::ends>, AnyOutputs>;
 
 template <class Code> using AnyOffsets = OffsetCols<AnyTable<OfPart<&Part::first_cols>>, AnyArray<Code, &Part::cols>>;
 using AnyAdjacent = AdjacentCols<AnyArray<u64, &Part::cols>>;
@@ -103,8 +106,10 @@ template <class First, class... Rest> INLINE void run_walk(const Args& a, u32 nu
 // Each warp takes one slice of its block's part.
 template <class... Walks> INLINE void run_part(Args a, const Sizes& sizes) {
   u32 part = 0;
-  while (a.block >= sizes.ends[part]) part++;
+#pragma unroll
+  for (; part < MOST_PARTS - 1; part++)
+    if (a.block < sizes.ends[part]) break;
   a.rows = sizes.rows, a.cols = sizes.cols, a.sizes = &sizes, a.part = &sizes.parts[part];
-  u32 slice = (a.block - a.part->first_block) * WARPS + warp();
+  u32 slice = (a.block - a.part->first_block) * WARPS + uniform_warp();
   if (slice < a.part->slices) run_walk<Walks...>(a, a.part->walk, slice);
 }

@@ -9,9 +9,10 @@ constexpr u32 ALL_LANES = ~0u;
 INLINE u32 lane() { return threadIdx.x % 32; }
 INLINE u32 lanes_below() { return (1u << lane()) - 1; }
 
-// The whole warp must call it. The shuffle shows the assembler that a warp's lanes stay together, which spares it a
-// second copy of every loop in which teams shuffle.
-INLINE u32 warp() { return SPREAD > 1 ? __shfl_sync(ALL_LANES, threadIdx.x / 32, 0) : threadIdx.x / 32; }
+// The whole warp must call these. The shuffle shows the assembler that a warp's lanes stay together, which spares it a
+// second copy of every loop that shuffles, and a register in each lane for every size.
+INLINE u32 uniform_warp() { return __shfl_sync(ALL_LANES, threadIdx.x / 32, 0); }
+INLINE u32 warp() { return SPREAD > 1 ? uniform_warp() : threadIdx.x / 32; }
 
 // A team is SPREAD adjacent lanes that multiply the same entries, each member by its own WIDTH vectors. With one
 // vector, a team is one lane.
@@ -69,11 +70,10 @@ template <int TEAMS> INLINE Vec total(Vec sum, u32 mask) {
   return sum;
 }
 
-// Adds to each lane the lanes from `first` up to it, of which there are at most `reach`. The whole warp must call it.
-INLINE Vec scan(Vec sum, int first, int reach) {
+// Adds to each lane the lanes from `first` up to it, of which there are at most REACH. The whole warp must call it.
+template <int REACH> INLINE Vec scan(Vec sum, int first) {
 #pragma unroll
-  for (int gap = 1; gap < 32; gap *= 2) {
-    if (gap >= reach) break;
+  for (int gap = 1; gap < REACH; gap *= 2) {
     Vec lower = sum.from_below(gap);
     if (int(lane()) - gap >= first) sum += lower;
   }

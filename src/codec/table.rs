@@ -56,7 +56,7 @@ fn span(values: &[u32]) -> (u32, u32) {
 
 impl Table {
     pub fn fit(values: &[u32], data: &mut Data) -> Result<Self, Refusal> {
-        let is_linear = |formula: &Self| matches!(formula, Self::Formula { period: 1, last: None, .. });
+        let is_linear = |formula: &Self| matches!(formula, Self::Formula { period: 1, .. });
         if let Some(formula) = Self::formula(values).filter(|formula| !data.has_plain_tables || is_linear(formula)) {
             return Ok(formula);
         }

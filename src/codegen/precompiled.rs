@@ -15,10 +15,11 @@ use crate::layout::{Array, Fold, Outline, Procedure, Walk};
 use crate::matrix::{ScalarKind, StoredType};
 
 /// A kernel's arguments take at most 4 KiB.
-pub const MOST_PARTS: usize = 24;
-const PART_WORDS: usize = 31;
+pub const MOST_PARTS: usize = 16;
+const PART_WORDS: usize = 44;
 const NO_ARRAY: u32 = u32::MAX;
-const NO_TABLE: [u32; 3] = [0, 0, NO_ARRAY];
+const NO_INDEX: u32 = u32::MAX;
+const NO_TABLE: [u32; 5] = [0, 0, NO_ARRAY, NO_INDEX, 0];
 const KERNEL: &str = "spmv_precompiled";
 
 /// How a walk of the kernel finds its columns.
@@ -35,7 +36,6 @@ enum FoldKind {
     Lanes(usize),
     /// Fewer than a warp's.
     AnyLanes,
-    Scan,
 }
 
 #[derive(Serialize)]
@@ -103,10 +103,11 @@ pub fn source(
             ColumnKind::Adjacent => "AnyAdjacent".to_owned(),
         };
         let fold = match fold {
-            FoldKind::Lanes(lanes) if variant.spread > 1 => format!("TeamFold<{lanes}, AnyOutputs>"),
-            FoldKind::Lanes(lanes) => format!("LaneFold<{lanes}, AnyOutputs>"),
+            FoldKind::Lanes(lanes) => {
+                let name = if variant.spread > 1 { "TeamFold" } else { "LaneFold" };
+                format!("{name}<{lanes}, {}>", if lanes == LANES { "CutRows" } else { "WholeRows" })
+            }
             FoldKind::AnyLanes => "AnyLaneFold".to_owned(),
-            FoldKind::Scan => "AnyScan".to_owned(),
         };
         [cols, fold]
     };
@@ -132,7 +133,7 @@ fn arguments(variant: &Variant) -> Vec<Argument> {
 /// The walks of the kernel. A team keeps a sum for each of its rows, so it must know their number.
 fn walks(variant: &Variant) -> Vec<(ColumnKind, FoldKind)> {
     let folds = match variant.spread {
-        1 => vec![FoldKind::AnyLanes, FoldKind::Lanes(LANES), FoldKind::Scan],
+        1 => vec![FoldKind::AnyLanes, FoldKind::Lanes(LANES)],
         _ => (0..=LANES.ilog2()).map(|power| FoldKind::Lanes(1 << power)).collect(),
     };
     chain(iproduct!([2, 4].map(ColumnKind::Offsets), folds), [(ColumnKind::Adjacent, FoldKind::Lanes(1))]).collect()
@@ -148,16 +149,12 @@ fn part(walk: &Walk, first_block: u32, variant: &Variant) -> Vec<u32> {
         _ => unreachable!("a precompiled graph has no other column codec"),
     };
     let Vals::Plain(vals) = &walk.vals else { unreachable!("a precompiled graph has no value codec") };
-    let (fold_kind, lanes, ends, outputs) = match walk.fold {
-        Fold::Lanes { lanes, ref outputs } => (FoldKind::Lanes(lanes), lanes, NO_ARRAY, outputs),
-        Fold::Scan { strided: true, reach, ends, ref outputs } => (FoldKind::Scan, reach, line(ends), outputs),
-        _ => unreachable!("a precompiled graph has no other fold"),
-    };
+    let Fold::Lanes { lanes, ref outputs } = walk.fold else { unreachable!("a precompiled graph has no other fold") };
     let number_of = |fold_kind| walks(variant).iter().position(|&walk| walk == (column_kind, fold_kind));
-    let number = number_of(fold_kind).or_else(|| number_of(FoldKind::AnyLanes)).expect("the kernel has every walk");
+    let number =
+        number_of(FoldKind::Lanes(lanes)).or_else(|| number_of(FoldKind::AnyLanes)).expect("the kernel has every walk");
     let holes = walk.holes.map_or(NO_ARRAY, |holes| line(holes.array));
-    let single =
-        [number as u32, first_block, walk.slices as u32, lanes as u32, line(cols), line(vals.values), holes, ends];
+    let single = [number as u32, first_block, walk.slices as u32, lanes as u32, line(cols), line(vals.values), holes];
     chain!(single, table(&walk.starts), first_cols, table(&outputs.starts), list(&outputs.rows), list(&outputs.routes))
         .collect()
 }
@@ -166,10 +163,13 @@ fn line(array: Array) -> u32 {
     (array.offset / LINE_BYTES) as u32
 }
 
-fn table(table: &Table) -> [u32; 3] {
+fn table(table: &Table) -> [u32; 5] {
     match *table {
-        Table::Formula { base, period: 1, outer, last: None, .. } => [base, outer, NO_ARRAY],
-        Table::Stored { base, offsets } if offsets.bits() == 32 => [base, 0, line(offsets.array)],
+        Table::Formula { base, period: 1, outer, last, .. } => {
+            let (last, last_item) = last.unwrap_or((NO_INDEX, 0));
+            [base, outer, NO_ARRAY, last, last_item]
+        }
+        Table::Stored { base, offsets } if offsets.bits() == 32 => [base, 0, line(offsets.array), NO_INDEX, 0],
         _ => unreachable!("a precompiled graph's tables are plain"),
     }
 }

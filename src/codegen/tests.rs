@@ -5,7 +5,7 @@ use rayon::prelude::*;
 
 use super::*;
 use crate::layout::Data;
-use crate::matrix::{Scalar, near_ties};
+use crate::matrix::{Matrix, Scalar, near_ties};
 use crate::testing;
 use crate::testing::emulator::{self, Case};
 use crate::testing::samples::{Sample, for_each_scalar, seeds};
@@ -72,7 +72,7 @@ fn the_precompiled_cuda_of_a_random_graph_gives_the_product() {
 #[test]
 fn a_precompiled_source_is_known_before_any_matrix() {
     let text = "input > dense(3) > sort > row-div(lowest=4,highest=64) {0: compress > diagonals > cols16, \
-        1: compress > thread-nnz(2,strided), 3: compress > warp-cols(64) > cols16} > fused(precompiled)";
+        1: compress > warp-rows(2), 3: compress > warp-cols(64) > cols16} > fused(precompiled)";
     let graphs: [Graph; 1] = [text.parse().unwrap()];
     let known = precompiled_sources(ScalarKind::F64, None, &graphs);
     for seed in 0..12 {
@@ -85,11 +85,15 @@ fn a_precompiled_source_is_known_before_any_matrix() {
 
 #[test]
 fn a_layout_with_too_many_parts_gets_a_kernel_of_its_own() {
-    let rows = "row-div(lowest=1,highest=512) {0: compress}".to_owned();
-    let stripes = (0..6).fold(rows.clone(), |rest, _| format!("col-div(hot=90) {{0: {rows}, 1: {rest}}}"));
-    let sample = Sample::<f64>::new(format!("input > {stripes} > fused(precompiled)").parse().unwrap(), 13);
-    assert!(sample.layout.outline.procedures.len() > precompiled::MOST_PARTS);
-    assert!(sample.program().sizes.is_empty());
+    // Every eight lengths are divided again, into three parts.
+    let lengths = |first| format!("row-div(lowest={},highest={}) {{0: compress}}", first + 2, first + 4);
+    let rest = |rest, first| format!("row-div(lowest={first},highest={first}) {{0: {rest}, 1: {}}}", lengths(first));
+    let classes = (1..7).map(|eights| 8 * eights).fold(lengths(0), rest);
+    let graph: Graph = format!("input > {classes} > fused(precompiled)").parse().unwrap();
+    let triangle = Matrix::from_triplets((64, 64), (0..64).flat_map(|row| (0..=row).map(move |col| (row, col, 1.0))));
+    let outline = crate::layout::build(&graph, &triangle, usize::MAX).unwrap().outline;
+    assert!(outline.procedures.len() > precompiled::MOST_PARTS);
+    assert!(emit(&outline, &graph.schedule, &Variant::one(&graph.schedule)).sizes.is_empty());
 }
 
 #[test]

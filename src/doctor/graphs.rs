@@ -150,15 +150,15 @@ pub const GRAPHS: [(&str, Numbers); 49] = [
     // Every walk of a precompiled kernel, with offsets of 16 and of 32 bits.
     (
         "input > sort(window=256) > row-div(lowest=5,highest=320,rate=4) {0: compress > diagonals(fill=30) > cols16, \
-         1: compress > warp-rows(8) > cols16, 2: compress > thread-nnz(2,strided) > cols16, \
+         1: compress > warp-rows(8) > cols16, 2: compress > warp-rows(2) > cols16, \
          4: compress > warp-cols(128) > cols16} > fused(load=stream,precompiled)",
         Few,
     ),
     (
-        "input > row-div(lowest=5,highest=320,rate=4) {0: compress > warp-rows(16), 1: compress > thread-nnz(4,strided,whole), \
+        "input > row-div(lowest=5,highest=320,rate=4) {0: compress > warp-rows(16), 1: compress > warp-rows(1), \
          3: compress > warp-cols(64)} > fused(load=stream,precompiled)",
         Few,
     ),
     ("input > dense(3) > compress > warp-cols(32) > cols16 > fused(block=128,unroll=2,precompiled)", Few),
-    ("input > col-div(count=3) {0: compress > warp-rows(4) > cols16} > fused(load=stream,precompiled)", Few),
+    ("input > compress > warp-rows(4) > cols16 > even-steps > fused(load=stream,precompiled)", Few),
 ];

@@ -196,11 +196,12 @@ fn precompiled(graph: &Graph) -> Checked {
     let Schedule { kind, keep, join, panels, .. } = graph.schedule;
     let is_plain = kind == Schedule::default().kind && keep.is_none() && join == Join::Slots && !panels.transposed;
     ensure(is_plain, graph.schedule, "precompiled needs `fused`, with no grid, turns, keep, join or transposed")?;
+    ensure(!graph.part.has_col_div_or_pad(), graph.schedule, "precompiled allows neither col-div nor pad")?;
     for (block, Leaf { thread, storage, .. }) in graph.leaves() {
         if let Some(node) = block {
             return Err(GraphError::at(node.cut, CAUSE));
         }
-        if let Some(node @ (Thread::Cols(_) | Thread::Nnz { strided: false, .. })) = thread {
+        if let Some(node @ (Thread::Cols(_) | Thread::Nnz { .. })) = thread {
             return Err(GraphError::at(node, CAUSE));
         }
         storage.cols.iter().try_for_each(|node| ensure(node.is_precompiled(), node, CAUSE))?;

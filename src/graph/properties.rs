@@ -41,6 +41,14 @@ impl Graph {
 }
 
 impl Part {
+    pub(super) fn has_col_div_or_pad(&self) -> bool {
+        match &self.then {
+            PartStep::RowDiv(_, branches) => branches.iter().any(Self::has_col_div_or_pad),
+            PartStep::ColDiv(..) => true,
+            PartStep::Compress(compressed) => compressed.pad.is_some(),
+        }
+    }
+
     fn leaves(&self) -> Vec<(Option<Block>, &Leaf)> {
         match &self.then {
             PartStep::RowDiv(_, branches) | PartStep::ColDiv(_, branches) => {

@@ -42,7 +42,7 @@ fn strip_part(part: &mut Part) {
             branches.0.iter_mut().for_each(|(_, branch)| strip_part(branch));
         }
         PartStep::Compress(compressed) => {
-            compressed.block = None;
+            (compressed.pad, compressed.block) = (None, None);
             strip_body(&mut compressed.body);
         }
     }
@@ -52,9 +52,7 @@ fn strip_body(body: &mut Body) {
     match &mut body.then {
         BodyStep::RowDiv(_, branches) => branches.0.iter_mut().for_each(|(_, branch)| strip_body(branch)),
         BodyStep::Leaf(Leaf { thread, storage, .. }) => {
-            if let Some(Thread::Nnz { strided, .. }) = thread {
-                *strided = true;
-            }
+            thread.take_if(|node| *node != Thread::Row);
             storage.cols.retain(|codec| codec.is_precompiled());
             storage.vals = None;
         }
