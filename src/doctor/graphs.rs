@@ -160,5 +160,5 @@ pub const GRAPHS: [(&str, Numbers); 49] = [
         Few,
     ),
     ("input > dense(3) > compress > warp-cols(32) > cols16 > fused(block=128,unroll=2,precompiled)", Few),
-    ("input > compress > warp-rows(4) > cols16 > even-steps > fused(load=stream,precompiled)", Few),
+    ("input > compress > warp-cols(96) > cols16 > even-steps > fused(load=stream,precompiled)", Few),
 ];
