@@ -7,13 +7,9 @@ constexpr u32 NOWHERE = ~0u;
 template <class X> INLINE u32 location_of(Column column, u32 zero) { return column.live ? X::locate(column.index + zero) : NOWHERE; }
 
 // A wide load under a condition costs the assembler a move for each word, and twice the registers. A load of zeros in
-// its place costs neither. The emulator knows no memory but the arguments'.
+// its place costs neither.
 __device__ const XRun ZEROS = {};
-#ifdef __CUDA_ARCH__
 constexpr bool LOADS_ZEROS = SPREAD * LOAD > 1;
-#else
-constexpr bool LOADS_ZEROS = false;
-#endif
 
 struct GlobalX {
   static constexpr bool USES_SHARED = false;

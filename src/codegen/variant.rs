@@ -197,7 +197,7 @@ mod tests {
     }
 
     #[test]
-    fn no_panel_has_a_single_vector_unless_asked() {
+    fn no_panel_has_a_single_vector_while_shared_memory_lasts() {
         let graphs = ["input > compress", "input > dense(8) > compress", "input > compress > thread-nnz(4)"];
         for (graph, count, order) in iproduct!(graphs, [2, 3, 5, 17, 1023], [Order::Row, Order::Column]) {
             assert!(variant(graph, Vectors::new(count, order), usize::MAX).panel() > 1, "{graph}, {count}, {order}");

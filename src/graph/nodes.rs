@@ -270,6 +270,12 @@ impl Default for Schedule {
 }
 
 impl Schedule {
+    /// Without the panels, which a search chose for its own vectors and which may suit others badly.
+    #[must_use]
+    pub fn for_other_vectors(self) -> Self {
+        Self { panels: Panels::default(), ..self }
+    }
+
     /// The warps of one block.
     pub fn warps(&self) -> usize {
         self.block as usize / LANES

@@ -62,7 +62,7 @@ impl<T: Number> Operator<T> {
 
     /// Like [`enqueue`](Self::enqueue), for any number of vectors, as [`apply_vectors`](Self::apply_vectors) takes them.
     ///
-    /// The first call with some vectors may compile and allocate, and then cannot be captured. It does neither if they
+    /// The first call with some vectors may compile and allocate, and then fails if the stream is capturing. It does neither if they
     /// were [prepared](Self::prepare_vectors), or if the operator was tuned for them, and X and Y have no gaps and start
     /// at multiples of 16 bytes.
     ///
@@ -89,7 +89,13 @@ impl<T: Number> Operator<T> {
         if vectors.count() == 0 {
             return Ok(());
         }
-        executable.prepare_at(vectors, x, y).map_err(Error::device)?;
+        // SAFETY: the caller promises the stream.
+        if !unsafe { executable.prepare_for(stream, vectors, x, y) }.map_err(Error::device)? {
+            return Err(Error::Unsupported(format!(
+                "the first such product with {vectors} compiles or allocates, and cannot be captured; \
+                 prepare it, or run it once, before the capture"
+            )));
+        }
         // SAFETY: the lengths were checked, and the caller promises the rest.
         unsafe { executable.enqueue(stream, vectors, alpha, x, beta, y) }.map_err(Error::device)
     }

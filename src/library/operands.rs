@@ -10,6 +10,12 @@ const MOST_VECTOR_STRIDE: usize = u32::MAX as usize;
 
 /// The strides of X and Y, if their leading dimensions are sound.
 pub(super) fn strides(outline: &Outline, vectors: Vectors) -> Result<[Strides; 2], Error> {
+    if vectors.count() > MOST_ROW_STRIDE {
+        return Err(Error::Input(format!(
+            "a product takes at most {MOST_ROW_STRIDE} vectors, not {}",
+            vectors.count()
+        )));
+    }
     let strides = [vectors.x_strides(outline.cols), vectors.y_strides(outline.rows)];
     let most = match vectors.order() {
         Order::Row => MOST_ROW_STRIDE,

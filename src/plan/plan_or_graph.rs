@@ -164,7 +164,11 @@ impl PlanOrGraph {
                 "the plan was tuned for a CPU ({cpu:?}), not a GPU; tuning on a GPU may give a faster kernel"
             ));
         }
-        let error = match build(&plan.graph) {
+        let mut graph = plan.graph.clone();
+        if plan.vectors() != target.vectors {
+            graph.schedule = graph.schedule.for_other_vectors();
+        }
+        let error = match build(&graph) {
             Ok(built) => return Ok(built),
             Err(BuildError::Device(error)) if !error.is_past_a_limit() => return Err(error.into()),
             Err(error) if plan.graph == Graph::default() => return Err(error),
@@ -192,6 +196,7 @@ impl PlanOrGraph {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::matrix::Order;
 
     fn plan(graph: &str, deterministic: bool) -> PlanOrGraph {
         let stored = Plan::parse(include_str!("../../tests/formats/plan-1.json")).unwrap();
@@ -213,6 +218,18 @@ mod tests {
         assert!(short.contains("more memory") && !short.contains("does not apply"), "{short}");
         assert!(outcome(&plain, Some(DeviceError::Unfit("too wide".into()))).unwrap().contains("does not apply"));
         assert!(matches!(outcome(&plain, Some(DeviceError::Fault("lost".into()))), Err(BuildError::Device(_))));
+    }
+
+    #[test]
+    fn a_plans_panels_are_for_its_own_vectors_only() {
+        let PlanOrGraph::Plan(plain) = plan("input > compress > fused(spread=8,width=4)", false) else { panic!() };
+        let tuned = PlanOrGraph::Plan(Plan { vectors: Some(32), order: Some(Order::Row), ..plain });
+        let matrix = Matrix::from_triplets((1, 1), [(0, 0, 1.0)]);
+        let spread = |count, order| {
+            let target = Target { vectors: Vectors::new(count, order), ..Target::new(&matrix) };
+            tuned.build(&target, None, drop, |_, _| Ok(())).unwrap().0.schedule.panels.spread
+        };
+        assert_eq!([spread(32, Order::Row), spread(2, Order::Row), spread(32, Order::Column)], [Some(8), None, None]);
     }
 
     #[test]

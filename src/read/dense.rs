@@ -14,7 +14,7 @@ use super::text::lines::Text;
 use super::text::number;
 use super::text::rules::Rules;
 use super::unpack::Content;
-use super::vector::{Head, SPARSE_FILE, check_kind};
+use super::vector::{Head, SPARSE_FILE, check_kind, has_index};
 use crate::matrix::{Order, Scalar, Symmetry, Vectors};
 
 /// Gives the numbers in the order of `vectors`, whichever the file has.
@@ -41,7 +41,7 @@ pub fn parse<T: Scalar>(content: Content, rows: usize, vectors: Vectors) -> Resu
 fn from_text<T: Scalar>(text: &mut Text, shape: (usize, usize)) -> Result<(Vec<T>, Order)> {
     match Head::read(text, shape.0)? {
         Head::Declared(head) => declared(&head, text, shape),
-        Head::Table(_) => Ok((table(text, shape)?, Order::Row)),
+        Head::Table(above) => Ok((table(above.last_title().unwrap_or_default(), text, shape)?, Order::Row)),
         Head::Empty => Ok((Vec::new(), Order::Row)),
     }
 }
@@ -69,10 +69,11 @@ fn declared<T: Scalar>(head: &Declared, text: &mut Text, shape: (usize, usize)) 
     }
 }
 
-fn table<T: Scalar>(text: &mut Text, (rows, count): (usize, usize)) -> Result<Vec<T>> {
+fn table<T: Scalar>(title: &[u8], text: &mut Text, (rows, count): (usize, usize)) -> Result<Vec<T>> {
     let first = text.preview().next().unwrap_or_default();
     let dialect = Dialect::of(first);
-    let width = dialect.split(first).filter(|field| !field.is_empty()).count();
+    let has_line_names = has_index::<T>(title, first, dialect, count);
+    let width = dialect.split(first).skip(has_line_names.into()).filter(|field| !field.is_empty()).count();
     let is_joined = text.preview().take(100).flat_map(|line| dialect.split(line)).any(number::is_complex);
     check_kind::<T>(is_joined)?;
     let columns = if is_joined {
@@ -87,7 +88,8 @@ fn table<T: Scalar>(text: &mut Text, (rows, count): (usize, usize)) -> Result<Ve
     }
     // Reading a little further than is needed lets the message give the shape.
     let most = (rows * count) as u64 + (1 << 20);
-    let rules = Rules { per_line: count, most, ..Rules::new(dialect, columns, ValueRange::of_vector::<T>()) };
+    let rules =
+        Rules { per_line: count, has_line_names, most, ..Rules::new(dialect, columns, ValueRange::of_vector::<T>()) };
     let Body { list, count: found, .. } = Body::read(text, &rules, &mut Vec::new())?;
     if found > most {
         return Err(Cause::LongVector(rows).into());

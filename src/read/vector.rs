@@ -102,11 +102,7 @@ fn table<T: Scalar>(above: &Preamble, text: &mut Text, length: usize) -> Result<
         dialect.separator = BLANKS;
     }
     let width = dialect.split(first).count();
-    // R leaves out the title of its row names, and quotes them or counts them from 1.
-    let is_named = width == 2
-        && dialect.split(title).count() == 1
-        && (first.starts_with(b"\"1\"") || first.starts_with(b"1 ") && !T::KIND.is_complex());
-    let has_index = width > 1 && (is_named || matches!(title, [b',' | b';' | b'\t', ..] | [b'"', b'"', ..]));
+    let has_index = has_index::<T>(title, first, dialect, 1);
     let is_row = !has_index && width == length && text.preview().nth(1).is_none();
     let is_joined = text.preview().take(100).flat_map(|line| dialect.split(line)).any(number::is_complex);
     check_kind::<T>(is_joined)?;
@@ -137,6 +133,16 @@ fn table<T: Scalar>(above: &Preamble, text: &mut Text, length: usize) -> Result<
     check_shape(&[count], length)?;
     list.values.shrink_to_fit();
     Ok(list.values)
+}
+
+/// Whether the first column of a table of `count` vectors names the rows, as pandas and R write it.
+pub fn has_index<T: Scalar>(title: &[u8], first: &[u8], dialect: Dialect, count: usize) -> bool {
+    let width = dialect.split(first).count();
+    // R leaves out the title of its row names, and quotes them or counts them from 1.
+    let is_named = width == count + 1
+        && dialect.split(title).count() == count
+        && (first.starts_with(b"\"1\"") || first.starts_with(b"1 ") && !T::KIND.is_complex());
+    width > 1 && (is_named || matches!(title, [b',' | b';' | b'\t', ..] | [b'"', b'"', ..]))
 }
 
 pub fn check_kind<T: Scalar>(is_complex: bool) -> Result<(), Cause> {

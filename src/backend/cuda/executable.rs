@@ -10,6 +10,7 @@ use super::Gpu;
 use super::memory::{Buffer, Copier};
 use super::products::{Alignment, Products};
 use super::program::{LoadedProgram, Operands};
+use super::stream::is_capturing;
 use crate::backend::{Compiled, Compiler, DeviceError};
 use crate::codegen::emit_update;
 use crate::host::check_memory;
@@ -19,7 +20,7 @@ use crate::matrix::{Scalar, Vectors};
 pub struct Executable<T> {
     products: Products,
     update: Option<Update>,
-    /// Copies of a host's X and Y, as large as any so far.
+    /// Copies of a host's X and Y, which are made again when they are too small.
     copies: Option<[Buffer; 2]>,
     gpu: Arc<Gpu>,
     _scalar: PhantomData<T>,
@@ -59,9 +60,26 @@ impl<T: Scalar> Executable<T> {
         self.products.prepare(vectors, Alignment::Scalar)
     }
 
-    /// Prepares only what these addresses need, which saves a compile.
-    pub fn prepare_at(&mut self, vectors: Vectors, x: u64, y: u64) -> Result<(), DeviceError> {
-        self.products.prepare(vectors, Alignment::of(x, y))
+    /// Prepares only what these addresses need, which saves a compile. Gives false, and does nothing, if there is
+    /// something to prepare while `stream` is capturing.
+    ///
+    /// # Safety
+    /// `stream` is a live stream of this context.
+    pub unsafe fn prepare_for(
+        &mut self,
+        stream: *mut c_void,
+        vectors: Vectors,
+        x: u64,
+        y: u64,
+    ) -> Result<bool, DeviceError> {
+        let alignment = Alignment::of(x, y);
+        if self.products.is_prepared(vectors, alignment) {
+            return Ok(true);
+        }
+        if unsafe { is_capturing(&self.gpu.context, stream.cast()) }? {
+            return Ok(false);
+        }
+        self.products.prepare(vectors, alignment).map(|()| true)
     }
 
     /// One product of vectors on the host, each as long as its span. It follows any that was enqueued.

@@ -10,7 +10,7 @@ use super::memory::Buffer;
 use super::program::{LoadedProgram, Operands};
 use crate::backend::{Compiled, Compiler, DeviceError};
 use crate::codegen::{Variant, WIDEST_LOAD_BYTES, emit};
-use crate::graph::{Panels, Schedule};
+use crate::graph::Schedule;
 use crate::layout::Outline;
 use crate::matrix::{Scalar, Vectors};
 
@@ -32,7 +32,7 @@ pub struct Products {
     pub data: Arc<Buffer>,
     pub schedule: Schedule,
     tuned_for: Vectors,
-    /// The variants of the products of several vectors that were prepared.
+    /// The variants of the products of several vectors so far.
     variants: HashMap<Vectors, Variant>,
     programs: HashMap<Variant, LoadedProgram>,
     compiler: Compiler,
@@ -58,11 +58,15 @@ impl Products {
         Ok(products)
     }
 
+    /// Whether [`prepare`](Self::prepare) would neither compile nor allocate.
+    pub fn is_prepared(&mut self, vectors: Vectors, alignment: Alignment) -> bool {
+        self.choose(vectors);
+        self.programs.get(&self.variant(vectors, alignment)).is_some_and(|program| program.has_room(vectors.count()))
+    }
+
     /// Compiles and allocates what a product needs, unless that was done before.
     pub fn prepare(&mut self, vectors: Vectors, alignment: Alignment) -> Result<(), DeviceError> {
-        if !vectors.is_one() && !self.variants.contains_key(&vectors) {
-            self.variants.insert(vectors, self.choose(vectors));
-        }
+        self.choose(vectors);
         let variant = self.variant(vectors, alignment);
         let program = match self.programs.entry(variant) {
             Entry::Occupied(loaded) => loaded.into_mut(),
@@ -74,11 +78,15 @@ impl Products {
         program.reserve(vectors.count())
     }
 
-    /// A search chose the schedule's panels for its own vectors, and they may suit others badly.
-    fn choose(&self, vectors: Vectors) -> Variant {
-        let is_tuned = Vectors::new(vectors.count(), vectors.order()) == self.tuned_for || self.tuned_for.is_one();
-        let schedule = if is_tuned { self.schedule } else { Schedule { panels: Panels::default(), ..self.schedule } };
-        Variant::new(&self.outline, &schedule, vectors, self.gpu.device.shared_bytes_per_block)
+    /// Finds the variant of some vectors, once.
+    fn choose(&mut self, vectors: Vectors) {
+        if vectors.is_one() || self.variants.contains_key(&vectors) {
+            return;
+        }
+        let is_tuned = Vectors::new(vectors.count(), vectors.order()) == self.tuned_for;
+        let schedule = if is_tuned { self.schedule } else { self.schedule.for_other_vectors() };
+        let shared_bytes = self.gpu.device.shared_bytes_per_block;
+        self.variants.insert(vectors, Variant::new(&self.outline, &schedule, vectors, shared_bytes));
     }
 
     fn variant(&self, vectors: Vectors, alignment: Alignment) -> Variant {

@@ -79,12 +79,16 @@ impl LoadedProgram {
         })
     }
 
+    pub fn has_room(&self, count: usize) -> bool {
+        count.div_ceil(self.panel) <= self.panels
+    }
+
     /// Makes room for products with so many vectors.
     pub fn reserve(&mut self, count: usize) -> Result<(), DeviceError> {
-        let needed = count.div_ceil(self.panel);
-        if needed <= self.panels {
+        if self.has_room(count) {
             return Ok(());
         }
+        let needed = count.div_ceil(self.panel);
         let most =
             self.stages.iter().flatten().map(Kernel::most_panels).fold(i32::MAX as usize / self.panel, usize::min);
         if needed > most {
@@ -93,9 +97,11 @@ impl LoadedProgram {
                 most * self.panel
             )));
         }
+        let stream = &self.gpu.copier.stream;
+        let allocate = |panels: usize| Buffer::filled(stream, panels * self.scratch_bytes, 0).map(|it| (it, panels));
         // Doubling keeps the earlier ones together smaller than the last.
-        let (panels, stream) = (needed.max(2 * self.panels).min(most), &self.gpu.copier.stream);
-        self.scratches.push(Buffer::filled(stream, panels * self.scratch_bytes, 0)?);
+        let (scratch, panels) = allocate(needed.max(2 * self.panels).min(most)).or_else(|_| allocate(needed))?;
+        self.scratches.push(scratch);
         self.panels = panels;
         // The first product may come on another stream.
         stream.synchronize()

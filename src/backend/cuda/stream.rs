@@ -113,6 +113,14 @@ impl Event {
     }
 }
 
+/// # Safety
+/// `stream` is a live stream of this context.
+pub(super) unsafe fn is_capturing(context: &Context, stream: api::CUstream) -> Result<bool, DeviceError> {
+    let mut status = 0;
+    unsafe { cuda!(context, cuStreamIsCapturing(stream, &mut status)) }?;
+    Ok(status != 0)
+}
+
 /// Runs work on any streams in the order in which it was enqueued, with no wait on the host.
 pub(super) struct Sequence {
     /// The end of the work so far.
@@ -136,10 +144,9 @@ impl Sequence {
         stream: api::CUstream,
         enqueue: impl FnOnce() -> Result<(), DeviceError>,
     ) -> Result<(), DeviceError> {
-        let (context, mut capturing) = (&self.last.0.context, 0);
+        let context = &self.last.0.context;
         context.enter(|| unsafe {
-            cuda!(context, cuStreamIsCapturing(stream, &mut capturing))?;
-            if capturing != 0 {
+            if is_capturing(context, stream)? {
                 return enqueue();
             }
             let mut id = 0;

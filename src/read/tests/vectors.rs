@@ -98,6 +98,10 @@ fn several_vectors_are_the_same_however_they_were_saved() {
     let sparse = format!("{GENERAL}2 2 3\n1 1 1.5\n1 2 -2\n2 1 -2\n");
     let files = [
         "1.5,-2\n-2,0\n",
+        ",a,b\n0,1.5,-2\n1,-2,0\n",
+        ",0,1\n0,1.5,-2\n1,-2,0\n",
+        ";a;b\n0;1,5;-2\n1;-2;0\n",
+        "\"a\" \"b\"\n\"1\" 1.5 -2\n\"2\" -2 0\n",
         "a;b\r\n1,5;-2\r\n-2;0\r\n",
         "# saved by NumPy\n1.5e+00 -2e+00\n-2e+00 0e+00\n",
         "# name: X\n# type: matrix\n# rows: 2\n# columns: 2\n 1.5 -2\n -2 0\n",
@@ -108,6 +112,11 @@ fn several_vectors_are_the_same_however_they_were_saved() {
         let found = vectors_from_bytes::<f64>(file.as_bytes(), 2, Vectors::new(2, Order::Row));
         assert_eq!(found.unwrap(), [1.5, -2.0, -2.0, 0.0], "{file}");
     }
+}
+
+#[test]
+fn a_frames_index_is_not_taken_for_a_vector() {
+    assert!(vectors_from_bytes::<f64>(b",a\n0,10\n1,20\n", 2, Vectors::new(2, Order::Row)).is_err());
 }
 
 #[test]

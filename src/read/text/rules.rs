@@ -38,6 +38,8 @@ pub struct Rules {
     pub columns: Vec<Column>,
     /// How many entries a line holds, each with all the columns.
     pub per_line: usize,
+    /// Whether a line starts with a name, before its entries.
+    pub has_line_names: bool,
     /// The least index there may be.
     pub base: u32,
     /// The shape, if it and the base are known before the entries are.
@@ -61,7 +63,18 @@ pub struct Findings {
 impl Rules {
     pub fn new(dialect: Dialect, columns: Vec<Column>, range: ValueRange) -> Self {
         let (symmetry, syntax) = (Symmetry::General, Syntax::Plain);
-        Self { dialect, columns, per_line: 1, base: 0, shape: None, symmetry, range, syntax, most: u64::MAX }
+        Self {
+            dialect,
+            columns,
+            per_line: 1,
+            has_line_names: false,
+            base: 0,
+            shape: None,
+            symmetry,
+            range,
+            syntax,
+            most: u64::MAX,
+        }
     }
 
     pub fn has_indices(&self) -> bool {
@@ -90,6 +103,9 @@ impl Rules {
             }
             lines += 1;
             if fields.has_content() && !self.syntax.is_own_comment(fields.rest()) {
+                if self.has_line_names {
+                    fields.next();
+                }
                 for _ in 0..self.per_line {
                     let (row, col, wide) = self.entry(&mut fields).map_err(|cause| cause.at(lines))?;
                     let value: T = self.range.convert(wide).map_err(|cause| cause.at(lines))?;
