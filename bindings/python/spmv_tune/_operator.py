@@ -144,8 +144,9 @@ class Operator(LinearOperator):  # type: ignore[misc]
         both have contiguous rows or both contiguous columns. `stream` is CuPy's, PyTorch's or a handle; by default it
         is the current one of y's library.
 
-        For one vector, or those that were tuned for or prepared, it neither copies, allocates nor waits, so a CUDA
-        graph can capture it.
+        It never copies. A CUDA graph can capture it for vectors that were prepared, and for those that were tuned for,
+        unless they are a block with gaps or at an address that is no multiple of 16. With any others, a single vector
+        too, the first call may compile, allocate and wait, and fails in a capture.
         """
         if self._op == CONJUGATE:
             raise ValueError("the conjugate of a matrix has no kernel of its own, so only `@` multiplies by it")

@@ -39,10 +39,10 @@ impl Block {
         Self { rows: self.vectors, vectors: self.rows }
     }
 
-    /// The orders in which a kernel can take it. A single vector must be contiguous, as its tuned kernel needs.
+    /// The orders in which a kernel can take it. For a single vector the first is the one that needs no strides.
     pub fn orders(self) -> impl Iterator<Item = Order> {
-        let orders: &[Order] = if self.vectors.len == 1 { &[Order::Column] } else { &[Order::Row, Order::Column] };
-        orders.iter().copied().filter(move |&order| self.extent(order).is_some())
+        let orders = if self.vectors.len == 1 { [Order::Column, Order::Row] } else { [Order::Row, Order::Column] };
+        orders.into_iter().filter(move |&order| self.extent(order).is_some())
     }
 
     /// Gives nothing unless it lies in this order.

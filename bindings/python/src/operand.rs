@@ -202,7 +202,7 @@ impl<'a, 'py> Operand<'a, 'py> {
         } else if self.is_pending {
             "must have no conjugation or negation pending".into()
         } else if block.orders().next().is_none() {
-            "must be contiguous, or have several vectors and contiguous rows or columns at rising addresses".into()
+            "must be contiguous, or have two axes, and contiguous rows or columns at rising addresses".into()
         } else if !self.is_aligned(dtype) {
             format!("must lie in memory, at a multiple of {} bytes", dtype.alignment(place))
         } else {

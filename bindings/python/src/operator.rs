@@ -148,8 +148,9 @@ impl Operator {
         };
         let (x_len, y_len) = self.lengths(op);
         let Some(x_block) = as_block(x.shape).filter(|block| block.rows.len == x_len) else { return Ok(None) };
-        // Gaps are not worth copying to a GPU.
-        let suits = |&order: &Order| x.place == self.place || x_block.extent(order).is_some_and(|it| !it.has_gaps);
+        // Gaps are not worth copying to a GPU, and a single vector is quicker to copy than to read with a stride.
+        let takes_gaps = x.place == self.place && x_block.vectors.len > 1;
+        let suits = |&order: &Order| takes_gaps || x_block.extent(order).is_some_and(|it| !it.has_gaps);
         let Some(order) = x_block.orders().find(suits) else { return Ok(None) };
 
         let shape = if by_rows { (x_block.vectors.len, y_len) } else { (y_len, x_block.vectors.len) };

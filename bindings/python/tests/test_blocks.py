@@ -47,6 +47,19 @@ def test_apply_scales_a_block_and_leaves_its_gaps(backend: Backend, order: str, 
     backend.check(own, y)
 
 
+@pytest.mark.parametrize("order", ORDERS)
+def test_a_block_may_shrink_to_one_vector(backend: Backend, order: str) -> None:
+    rng = numpy.random.default_rng(0)
+    a, x, y = untidy_matrix(rng), numbers(rng, (5, 4)), numbers(rng, (7, 3))
+    A, own_x, own_y = Operator(a, device=backend.device), backend.block(x, order), backend.block(y, order)
+    backend.check(A @ own_x[:, 1:2], a @ x[:, 1:2])
+    backend.check(A.apply(own_x[:, 1:2], backend.array(numpy.ones((7, 1)))), a @ x[:, 1:2])
+    A.apply(own_x[:, :1], own_y[:, 1:2])
+    A.apply(backend.array(x[:, 3].copy()), own_y[:, 2:])
+    y[:, 1:] = a @ x[:, [0, 3]]
+    backend.check(own_y, y)
+
+
 @pytest.mark.parametrize("shape", [(1, 1), (1, 4), (4, 1), (0, 4), (4, 0)])
 @pytest.mark.parametrize("order", ORDERS)
 def test_a_block_of_one_row_or_none(backend: Backend, shape: tuple[int, int], order: str) -> None:
