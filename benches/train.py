@@ -36,6 +36,7 @@ INPUTS = {
     "local_share": "local_share",
     "line_entries": "line_entries",
     "diagonal_fill": "diagonal_fill",
+    "diagonal_share": "diagonal_share",
     "cell_entries": "cell * cell * cell_fill",
 }
 # A time's loss is its logarithm. It counts this many times more where it is longer than the baseline's.

@@ -1,13 +1,13 @@
 //! `spmv-tune time-menu`: the data that a model is trained on, as a line of JSON for each matrix.
 //!
-//! Unlike `batch`, it takes all matrices in one process, and times one baseline and nothing in full. A fault ends it.
+//! Unlike `batch`, it takes all matrices in one process, with one baseline and no final measurement. A fault ends it.
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, mpsc};
 
 use anyhow::{Context, Result};
 use indexmap::IndexMap;
-use itertools::Itertools;
+use itertools::{Itertools, chain};
 use rayon::prelude::*;
 use serde::Serialize;
 
@@ -21,7 +21,7 @@ use crate::graph::Graph;
 use crate::host::with_pool;
 use crate::layout;
 use crate::matrix::{Features, Matrix, Scalar, Vectors, dispatch};
-use crate::measure::{Failure, Harness};
+use crate::measure::{Failure, Harness, Measurement};
 use crate::plan::Values;
 use crate::planner::{Demands, most_predicted_bytes, precompile, variables};
 use crate::predict::Menu;
@@ -34,9 +34,6 @@ pub struct Args {
     /// The baseline to time too
     #[arg(long, value_name = "NAME")]
     baseline: String,
-    /// Time everything so often, and keep the least times
-    #[arg(long, value_name = "N", default_value_t = 1)]
-    rounds: usize,
     /// Also time the graph that the rules of the search's own strategy file prefer
     #[arg(long)]
     first_guess: bool,
@@ -160,32 +157,31 @@ fn measure<T: Scalar>(
     let vectors = args.vectors.vectors();
     let testbed = machine.testbed(matrix, vectors)?;
     let harness = Harness::new(&*testbed, matrix, vectors, CacheMode::Hot, 0)?;
-    let mut baseline = testbed.baseline(&args.baseline).inspect_err(|error| note(format_args!("note: {error}"))).ok();
+    let mut baseline = testbed.baseline(&args.baseline)?;
     let mut candidates: Vec<_> = built.values().map(|compiled| testbed.load(compiled)).try_collect()?;
-    let (mut baseline_us, mut times_us) = (None, vec![None; built.len()]);
-    for _ in 0..args.rounds {
-        if let Some(baseline) = &mut baseline {
-            keep_least(&harness, &mut **baseline, None, &mut baseline_us, &args.baseline)?;
+    let mut products = vec![&mut *baseline as &mut dyn Product];
+    products.extend(candidates.iter_mut().map(|candidate| &mut **candidate as &mut dyn Product));
+    let results =
+        if testbed.drifts() { harness.measure_in_turns(&mut products)? } else { one_by_one(&harness, products) };
+    let names = chain([args.baseline.clone()], built.keys().map(Graph::to_string));
+    let mut times_us = Vec::new();
+    for (name, result) in names.zip(results) {
+        match &result {
+            Err(Failure::Device(error)) if error.is_fatal() => return Err(error.clone()).context(name),
+            Err(failure) => note(format_args!("warning: {failure}\n  in {name}")),
+            Ok(_) => {}
         }
-        for (at, (graph, candidate)) in built.keys().zip(&mut candidates).enumerate() {
-            let best_us = times_us.iter().flatten().copied().reduce(f64::min);
-            keep_least(&harness, &mut **candidate, best_us, &mut times_us[at], graph)?;
-        }
+        times_us.push(result.ok().map(|measured| measured.time_us));
     }
-    Ok((baseline_us, times_us))
+    Ok((times_us.remove(0), times_us))
 }
 
-fn keep_least<T: Scalar>(
-    harness: &Harness<T>,
-    product: &mut dyn Product,
-    best_us: Option<f64>,
-    least_us: &mut Option<f64>,
-    name: impl std::fmt::Display,
-) -> Result<()> {
-    match harness.measure_briefly(product, best_us) {
-        Ok(measured) => *least_us = Some(least_us.map_or(measured.time_us, |least| least.min(measured.time_us))),
-        Err(Failure::Device(error)) if error.is_fatal() => return Err(error).with_context(|| name.to_string()),
-        Err(failure) => note(format_args!("warning: {failure}\n  in {name}")),
+/// A product that is clearly behind an earlier one gets few samples.
+fn one_by_one<T: Scalar>(harness: &Harness<T>, products: Vec<&mut dyn Product>) -> Vec<Result<Measurement, Failure>> {
+    let mut results: Vec<Result<Measurement, Failure>> = Vec::new();
+    for product in products {
+        let best_us = results.iter().flatten().map(|measured| measured.time_us).reduce(f64::min);
+        results.push(harness.measure_briefly(product, best_us));
     }
-    Ok(())
+    results
 }
