@@ -190,7 +190,7 @@ extern "C" {
 // Makes an operator for the matrix `a`, which it copies. `options` may be NULL. On failure `*op` is NULL.
 //
 // With a budget it searches for the fastest kernel, and with a plan it follows that. With neither it times nothing,
-// and takes the cache's plan, if the cache is on and has one, or else the graph that a search would try first.
+// and takes the cache's plan, if the cache is on and has one, or else a predicted one.
 spmv_tune_status spmv_tune_create(struct spmv_tune_operator **op,
                                   const struct spmv_tune_csr *a,
                                   const struct spmv_tune_options *options);
@@ -232,6 +232,7 @@ spmv_tune_status spmv_tune_prepare_vectors(struct spmv_tune_operator *op,
 //
 // `values` is where the operator runs, and has the length and the order of the array that it was made from. On a GPU
 // the update is enqueued on `stream` as a product is, and the array must live until it has run.
+// Unlike the first values, they are not checked to be finite.
 spmv_tune_status spmv_tune_update(struct spmv_tune_operator *op, const void *values, void *stream);
 
 // Writes the plan of an operation to a file, for `plan` or `adjoint_plan` in a later run.

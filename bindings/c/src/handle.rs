@@ -39,6 +39,8 @@ impl Handle {
 
     unsafe fn of<T: Number>(a: &Csr, given: &Options, is_complex: bool) -> Result<Self, Error> {
         let (arrays, entries) = unsafe { a.arrays::<T>() }?;
+        let lines = a.rows.max(a.cols) as usize;
+        check_headroom((entries + lines).saturating_mul(size_of::<T>() + size_of::<usize>()))?;
         let mut options = unsafe { given.resolve(a.is_on_gpu()?) }?;
         let transpose = given.transpose != 0;
         if transpose {
@@ -57,11 +59,20 @@ impl Handle {
         })
     }
 
-    pub(crate) fn engine(&self) -> Result<MutexGuard<'_, Box<dyn Engine>>, Error> {
-        self.engine
-            .lock()
-            .map_err(|_| Error::Unsupported("the operator has met a bug, and can only be destroyed".into()))
+    pub(crate) fn engine(&self) -> MutexGuard<'_, Box<dyn Engine>> {
+        self.engine.lock().expect("an earlier call has left this operator unusable")
     }
+}
+
+/// The library checks its large allocations, but a small one that fails would abort the caller. So under a limit on the
+/// address space, a set-up starts only with room for all its small ones. The probe touches no page.
+fn check_headroom(matrix_bytes: usize) -> Result<(), Error> {
+    let bytes = matrix_bytes.saturating_mul(4).clamp(32 << 20, 256 << 20);
+    let mut probe = Vec::<u8>::new();
+    let granted = probe.try_reserve_exact(bytes);
+    std::hint::black_box(probe);
+    // `Error::kind` knows a lack of memory by these first words.
+    granted.map_err(|_| Error::Device(format!("out of memory: a set-up needs at least {bytes} bytes to spare")))
 }
 
 /// A note may quote a plan's file, which may hold anything.

@@ -23,12 +23,12 @@ pub use types::*;
 /// Makes an operator for the matrix `a`, which it copies. `options` may be NULL. On failure `*op` is NULL.
 ///
 /// With a budget it searches for the fastest kernel, and with a plan it follows that. With neither it times nothing,
-/// and takes the cache's plan, if the cache is on and has one, or else the graph that a search would try first.
+/// and takes the cache's plan, if the cache is on and has one, or else a predicted one.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn spmv_tune_create(op: *mut *mut Handle, a: *const Csr, options: *const Options) -> Status {
     status::of(|| unsafe {
         arguments::write(op, "op", ptr::null_mut())?;
-        let options = options.as_ref().copied().unwrap_or_default();
+        let options = if options.is_null() { Options::default() } else { *required(options, "options")? };
         let handle = Handle::new(required(a, "a")?, &options)?;
         arguments::write(op, "op", Box::into_raw(Box::new(handle)))
     })
@@ -80,7 +80,7 @@ pub unsafe extern "C" fn spmv_tune_apply_vectors(
 ) -> Status {
     status::of(|| unsafe {
         let operands = engine::Operands { alpha, x, beta, y };
-        required(op, "op")?.engine()?.apply(types::op(operation)?, required(vectors, "vectors")?, operands, stream)
+        required(op, "op")?.engine().apply(types::op(operation)?, required(vectors, "vectors")?, operands, stream)
     })
 }
 
@@ -92,7 +92,7 @@ pub unsafe extern "C" fn spmv_tune_prepare_vectors(
     vectors: *const Vectors,
 ) -> Status {
     status::of(|| unsafe {
-        required(op, "op")?.engine()?.prepare_vectors(types::op(operation)?, required(vectors, "vectors")?)
+        required(op, "op")?.engine().prepare_vectors(types::op(operation)?, required(vectors, "vectors")?)
     })
 }
 
@@ -100,11 +100,12 @@ pub unsafe extern "C" fn spmv_tune_prepare_vectors(
 ///
 /// `values` is where the operator runs, and has the length and the order of the array that it was made from. On a GPU
 /// the update is enqueued on `stream` as a product is, and the array must live until it has run.
+/// Unlike the first values, they are not checked to be finite.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn spmv_tune_update(op: *mut Handle, values: *const c_void, stream: *mut c_void) -> Status {
     status::of(|| unsafe {
         let handle = required(op, "op")?;
-        handle.engine()?.update(values, handle.entries, stream)
+        handle.engine().update(values, handle.entries, stream)
     })
 }
 
@@ -113,7 +114,7 @@ pub unsafe extern "C" fn spmv_tune_update(op: *mut Handle, values: *const c_void
 pub unsafe extern "C" fn spmv_tune_save_plan(op: *const Handle, operation: Operation, path: *const c_char) -> Status {
     status::of(|| unsafe {
         let path = arguments::path(path).ok_or_else(|| invalid("path is NULL"))?;
-        required(op, "op")?.engine()?.plan(types::op(operation)?)?.save(path)
+        required(op, "op")?.engine().plan(types::op(operation)?)?.save(path)
     })
 }
 

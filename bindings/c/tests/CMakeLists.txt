@@ -14,6 +14,11 @@ set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_NO_SYSTEM_FROM_IMPORTED ON)
 add_compile_options(-g -Wall -Wextra -Wpedantic -Werror)
 if(NOT ON_GPU)
+  # AddressSanitizer cannot run under this test's limit.
+  add_executable(memory memory.c)
+  target_link_libraries(memory spmv_tune::spmv_tune)
+  add_test(NAME memory COMMAND memory)
+
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
   add_link_options(-fsanitize=address,undefined)
 endif()
