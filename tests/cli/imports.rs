@@ -1,4 +1,4 @@
-//! Imports run one way: down the table of docs/architecture.md.
+//! Imports run one way: down the table of docs/contributing/architecture.md.
 
 use std::fs;
 use std::path::Path;
@@ -20,7 +20,7 @@ fn imports(source: &str) -> impl Iterator<Item = &str> {
 
 #[test]
 fn a_module_imports_only_those_above_it_in_the_architectures_table() {
-    let manual = fs::read_to_string(format!("{ROOT}/docs/architecture.md")).unwrap();
+    let manual = fs::read_to_string(format!("{ROOT}/docs/contributing/architecture.md")).unwrap();
     let rows = manual.lines().skip_while(|line| !line.starts_with("| Module")).map_while(|line| line.split('|').nth(1));
     let order = rows.flat_map(|cell| cell.split('`').skip(1).step_by(2)).collect_vec();
     // A helper that the table leaves out comes before all that it lists.
