@@ -26,7 +26,7 @@ VARIANTS = {
     "sell": "-mat_seqaij_type seqaijsell",
     "plug-in": "-mat_seqaij_type spmvtune",
     "at-once": "-mat_seqaij_type spmvtune -spmv_tune_after 0",
-    "search": "-mat_seqaij_type spmvtune -spmv_tune_after 0 -spmv_tune_budget 1",
+    "search": "-mat_seqaij_type spmvtune -spmv_tune_after 0 -spmv_tune_budget 10",
 }
 EVENTS = ["MatMult", "SpmvTuneSetUp", "KSPSolve"]
 MAT_FILE_CLASSID = 1211216

@@ -7,7 +7,7 @@ find_package(Threads REQUIRED)
 set(CMAKE_INSTALL_LIBDIR lib CACHE STRING "The libraries' folder, relative to the prefix")
 include(GNUInstallDirs)
 
-add_library(spmv_tune_petsc MODULE src/block.c src/host.c src/multiply.c src/plugin.c src/schedule.c src/view.c)
+add_library(spmv_tune_petsc MODULE src/block.c src/cuda.c src/host.c src/multiply.c src/plugin.c src/schedule.c src/view.c)
 target_link_libraries(spmv_tune_petsc PRIVATE PkgConfig::PETSC spmv_tune::spmv_tune Threads::Threads m)
 target_compile_options(spmv_tune_petsc PRIVATE -Wall -Wextra)
 set_target_properties(spmv_tune_petsc PROPERTIES C_VISIBILITY_PRESET hidden INSTALL_RPATH "$ORIGIN"

@@ -137,6 +137,7 @@ static PetscErrorCode take_new_values(Block* block) {
     Direction* direction = &block->directions[transposed];
     count_new_values(&direction->usage);
     direction->has_old_values = PETSC_TRUE;
+    if (direction->refused) direction->usage.products = 0;
     direction->refused = PETSC_FALSE;
     if (direction->op && !direction->takes_updates) PetscCall(drop_operator(direction));
   }

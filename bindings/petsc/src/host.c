@@ -1,7 +1,8 @@
 // -mat_seqaij_type spmvtune: PETSc's AIJ matrices on the CPU.
 #include "plugin.h"
 
-static PetscErrorCode choose_device(spmv_tune_options* options) {
+static PetscErrorCode choose_device(Mat A, spmv_tune_options* options) {
+  (void)A;
   options->device = SPMV_TUNE_CPU;
   return PETSC_SUCCESS;
 }
@@ -31,10 +32,10 @@ static PetscErrorCode update(spmv_tune_operator* op, Mat A, spmv_tune_status* st
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-// The estimates are from one core of an AMD EPYC; see docs/petsc.md.
+// The estimates are those of the stencil in docs/petsc.md.
 static Backend host = {.set_up = 3e-3,
-                       .set_up_per_entry = 25e-9,
-                       .saving_per_entry = 0.25e-9,
+                       .set_up_per_entry = 40e-9,
+                       .saving_per_entry = 0.2e-9,
                        .is_host = PETSC_TRUE,
                        .choose_device = choose_device,
                        .apply = apply,

@@ -25,7 +25,7 @@ static PetscErrorCode set_up(Block* block, Mat A, PetscBool transposed) {
   PetscCall(PetscLogEventBegin(set_up_event, A, 0, 0, 0));
   // An operator for fixed values needs less memory, and may store them in fewer bytes.
   options.changing_values = block->values_change;
-  PetscCall(block->backend->choose_device(&options));
+  PetscCall(block->backend->choose_device(A, &options));
   PetscCall(MatGetRowIJ(A, 0, PETSC_FALSE, PETSC_FALSE, &rows, &offsets, &columns, &done));
   PetscCheck(done, PETSC_COMM_SELF, PETSC_ERR_PLIB, "An AIJ matrix did not give its rows");
   PetscCall(MatSeqAIJGetArrayRead(A, &values));
@@ -128,6 +128,7 @@ PetscErrorCode multiply(const Backend* backend, Mat A, PetscBool transposed, Vec
   direction->products++;
   direction->served += served;
   direction->served_by_op += served;
-  if (backend->is_host && settings.after == PETSC_DECIDE) PetscCall(judge(block, direction, served, end - start));
+  int may_use_clock = backend->is_host && settings.after == PETSC_DECIDE && !settings.options.deterministic;
+  if (may_use_clock) PetscCall(judge(block, direction, served, end - start));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -52,6 +52,7 @@ PETSC_EXTERN PetscErrorCode PetscDLLibraryRegister_spmv_tune_petsc(void) {
   PetscCall(PetscLogEventRegister("SpmvTuneSetUp", MAT_CLASSID, &set_up_event));
   PetscCall(PetscLogEventRegister("SpmvTuneUpdate", MAT_CLASSID, &update_event));
   PetscCall(register_host());
+  PetscCall(register_cuda());
   if (settings.view) PetscCall(start_view());
   PetscCall(PetscRegisterFinalize(finalize));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -38,7 +38,8 @@ typedef struct {
   double set_up, set_up_per_entry, saving, saving_per_entry;
   // Only there does a product end before its call does, and may a program write to a matrix's values unseen.
   PetscBool is_host;
-  PetscErrorCode (*choose_device)(spmv_tune_options* options);
+  // Says where an operator for this matrix runs.
+  PetscErrorCode (*choose_device)(Mat A, spmv_tune_options* options);
   // y = A*x + beta*y.
   PetscErrorCode (*apply)(spmv_tune_operator* op, Vec x, PetscScalar beta, Vec y, PetscLogDouble flops,
                           spmv_tune_status* status);
@@ -55,5 +56,6 @@ PetscErrorCode notice_new_values(Mat A);
 PetscErrorCode release_all_blocks(void);
 
 PetscErrorCode register_host(void);
+PetscErrorCode register_cuda(void);
 
 #endif

@@ -1,4 +1,4 @@
-// When a set-up or an update is worth its cost. It counts products, and so decides alike on every run.
+// When a set-up or an update is worth its cost, by counts of products, and whether it was, by their times.
 #ifndef SCHEDULE_H
 #define SCHEDULE_H
 

@@ -141,12 +141,25 @@ static PetscErrorCode test_new_values(void) {
   STEP(A, MatAXPY(A, 2, B, SAME_NONZERO_PATTERN));
   STEP(A, MatRealPart(A));
   STEP(A, MatCopy(B, A, SAME_NONZERO_PATTERN));
+
+  // The plug-in's samples of the values would notice those changes. These are of one entry or one row.
+  PetscCall(set_one(B, 9));
+  STEP(A, MatCopy(B, A, SAME_NONZERO_PATTERN));
+  PetscCall(MatZeroEntries(B));
+  PetscCall(set_one(B, 4));
+  STEP(A, MatAXPY(A, 2, B, SAME_NONZERO_PATTERN));
+  PetscCall(VecSet(left, 1));
+  PetscCall(VecSetValue(left, 7, 3, INSERT_VALUES));
+  PetscCall(VecAssemblyBegin(left));
+  PetscCall(VecAssemblyEnd(left));
+  STEP(A, MatDiagonalScale(A, left, NULL));
+
   PetscCall(MatSetOption(A, MAT_KEEP_NONZERO_PATTERN, PETSC_TRUE));
   STEP(A, MatZeroRows(A, 2, rows, 1, NULL, NULL));
   STEP(A, MatZeroRowsColumns(A, 2, rows, 2, NULL, NULL));
   STEP(A, MatBindToCPU(A, PETSC_TRUE));
-  STEP(A, MatScale(A, 2));
   STEP(A, MatBindToCPU(A, PETSC_FALSE));
+  STEP(A, MatScale(A, 2));
   STEP(A, MatZeroEntries(A));
   PetscCall(MatDestroy(&A));
   PetscCall(check(B, "the destruction of its original"));

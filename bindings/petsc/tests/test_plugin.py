@@ -117,6 +117,10 @@ class Plugin(unittest.TestCase):
         [view] = views(output)
         self.assertEqual((view.served, view.outcome), (0, "too few for a set-up"))
 
+    def test_loading_the_plugin_alone_changes_nothing(self) -> None:
+        output = self.output("diffusion", 1, f"{CG} -pc_type jacobi {PETSC} -spmv_tune_after 0", *plugin())
+        self.assertEqual(views(output), [])
+
     @unittest.skipIf(ON_GPU, "a set-up pays there only after many thousands of products")
     def test_a_long_solve_gets_a_set_up_unless_its_values_change_too_often(self) -> None:
         fixed_steps = "-snes_convergence_test skip -ksp_convergence_test skip -ksp_type richardson -pc_type jacobi"
