@@ -18,17 +18,19 @@ use model::Model;
 /// A built-in strategy file, and the model that picks from it.
 struct Predictor {
     strategies: CompiledStrategies,
-    /// With none, the file's `prefer` rules pick.
-    model: Option<Model>,
+    model: Model,
 }
 
-static GPU: LazyLock<Predictor> = LazyLock::new(|| Predictor::new("quick", None));
-static GPU_VECTORS: LazyLock<Predictor> = LazyLock::new(|| Predictor::new("quick-vectors", None));
-static CPU: LazyLock<Predictor> = LazyLock::new(|| Predictor::new("quick-cpu", None));
+static GPU: LazyLock<Predictor> =
+    LazyLock::new(|| Predictor::new("quick", include_str!("../../strategies/models/quick.json")));
+static GPU_VECTORS: LazyLock<Predictor> =
+    LazyLock::new(|| Predictor::new("quick-vectors", include_str!("../../strategies/models/quick-vectors.json")));
+static CPU: LazyLock<Predictor> =
+    LazyLock::new(|| Predictor::new("quick-cpu", include_str!("../../strategies/models/quick-cpu.json")));
 
 impl Predictor {
-    fn new(menu: &str, model: Option<&str>) -> Self {
-        let model = model.map(|text| Model::parse(text).expect("a built-in model is valid"));
+    fn new(menu: &str, model: &str) -> Self {
+        let model = Model::parse(model).expect("a built-in model is valid");
         let strategies = Strategies::built_in(menu).expect("a menu is built in").compile();
         Self { strategies: strategies.expect("a built-in strategy file is valid"), model }
     }
@@ -65,7 +67,7 @@ impl Menu {
             DeviceKind::Cpu => &*CPU,
         };
         let space = Space::of_built_in(strategies.clone(), variables);
-        Self { space, ranking: model.as_ref().map_or(&[], |model| model.ranking(variables)) }
+        Self { space, ranking: model.ranking(variables) }
     }
 
     /// The graphs to build until one applies: the model's choices, then those of the menu's rules.

@@ -55,7 +55,6 @@ fn every_choice_for_one_vector_has_a_kernel_that_is_compiled_at_first_use() {
 #[test]
 fn every_model_asks_about_its_own_inputs_and_names_choices_of_its_menu() {
     for (_, _, Predictor { strategies, model }) in menus() {
-        let Some(model) = model else { continue };
         let is_offered = |recipe: &Recipe| {
             let shape = strategies.shapes.iter().find(|shape| shape.name == recipe.shape).unwrap();
             shape.parameters().count() == recipe.parameters.len()
