@@ -81,7 +81,7 @@ pub fn report(bytes: &[u8]) {
     let Ok(document) = json::document(&String::from_utf8_lossy(bytes)) else { return };
     let Ok(Some(outcome)) = Digest::of(&document) else { return };
     if let Ok(report) = json::decode::<Report>(&document, report::SCHEMA_VERSION) {
-        assert_is_plain(Summary(&report).to_string());
+        assert_is_plain(Summary::new(&report).to_string());
         page::of_matrix(&report).unwrap();
     }
     let name = outcome.as_ref().map_or("failed".into(), |digest| digest.matrix.name.clone());

@@ -46,6 +46,7 @@ mod library;
 mod matrix;
 mod measure;
 mod pages;
+mod panics;
 mod plan;
 mod planner;
 mod predict;
@@ -58,7 +59,14 @@ mod suitesparse;
 #[cfg(test)]
 mod testing;
 
-pub use backend::{DeviceChoice, set_python_folders};
+/// The manual's samples run as tests.
+#[cfg(doctest)]
+#[doc = include_str!("../docs/rust.md")]
+struct Manual;
+
+pub use backend::DeviceChoice;
+#[doc(hidden)]
+pub use backend::set_python_folders;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub use cli::{command_line, hosted_command_line};
@@ -67,4 +75,6 @@ pub use library::{
     Report,
 };
 pub use matrix::{Order, StoredType, Vectors};
+#[doc(hidden)]
+pub use panics::catch_panic;
 pub use planner::{Cancel, Progress, serve_if_worker};

@@ -13,6 +13,8 @@ mod machine;
 mod multiples;
 mod python;
 
+use std::cell::OnceCell;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -106,4 +108,11 @@ pub trait Product {
 pub trait Candidate<T>: Product {
     /// Takes it off the testbed, for use with a caller's own vectors.
     fn into_executable(self: Box<Self>) -> Executable<T>;
+}
+
+fn get_or_make<V, E>(cell: &OnceCell<V>, make: impl FnOnce() -> Result<V, E>) -> Result<&V, E> {
+    match cell.get() {
+        Some(value) => Ok(value),
+        None => make().map(|value| cell.get_or_init(|| value)),
+    }
 }

@@ -42,5 +42,5 @@ pub fn run(mut args: Args) -> Result<Exit> {
         }
         None => Task::Graphs(args.graph),
     };
-    deliver(&args.timing.tuning(task, false).run(&args.matrix)?, &args.json)
+    deliver(&args.timing.tuning(task, false).run(&args.matrix)?, Vec::new(), &args.json)
 }

@@ -11,9 +11,9 @@ use super::options::{Threads, VectorArgs};
 use super::output::{note, print};
 use super::source::ReadArgs;
 use crate::backend::{DeviceChoice, DeviceKind, Machine};
-use crate::matrix::dispatch;
+use crate::matrix::{Features, Matrix, Scalar, dispatch};
 use crate::plan::Values;
-use crate::planner::limits_of;
+use crate::planner::{Demands, limits_of, variables};
 use crate::search::{Limits, Omission, Space, Strategies, Variables};
 
 #[derive(Debug, clap::Args)]
@@ -44,6 +44,11 @@ pub struct Args {
     read: ReadArgs,
 }
 
+fn variables_of<T: Scalar>(matrix: Matrix<T>, demands: Demands, limits: Limits) -> Variables {
+    let matrix = demands.values.timed(matrix);
+    variables(&matrix, Features::of(&matrix), demands.problem::<T>(false), limits)
+}
+
 pub fn run(args: Args) -> Result<Exit> {
     args.threads.install()?;
     let kind = if args.device == DeviceChoice::Cpu { DeviceKind::Cpu } else { DeviceKind::Cuda };
@@ -58,9 +63,8 @@ pub fn run(args: Args) -> Result<Exit> {
         note("note: there is no GPU to ask, so sizes that follow from the device are an H100's");
         Limits::default()
     };
-    let matrix = dispatch!(args.read.read(&args.matrix)?.matrix, a => args.values.timed(a).into());
-    let variables = Variables::new(&matrix, limits, args.values == Values::File).with_vectors(args.vectors.vectors());
-    drop(matrix);
+    let demands = Demands { values: args.values, vectors: args.vectors.vectors(), ..Demands::default() };
+    let variables = dispatch!(args.read.read(&args.matrix)?.matrix, a => variables_of(a, demands, limits));
     let space = Space::new(&strategies, &variables)?;
     if args.first_guesses {
         for guess in (0..space.shapes()).filter_map(|shape| space.first_guess(shape)) {

@@ -4,9 +4,10 @@ use anyhow::{Context, Result};
 use clap::builder::RangedU64ValueParser;
 
 use super::output::note;
-use crate::backend::{DeviceChoice, Machine};
-use crate::matrix::{MOST_TUNED_VECTORS, Order, Vectors};
-use crate::plan::{Plan, named_vectors};
+use crate::backend::{CacheMode, DeviceChoice, Machine};
+use crate::matrix::{MOST_TUNED_VECTORS, Order, StoredType, Vectors};
+use crate::plan::{Plan, Values, named_vectors};
+use crate::planner::Demands;
 
 /// `--threads`.
 #[derive(Clone, Copy, Debug, clap::Args)]
@@ -69,5 +70,41 @@ impl VectorArgs {
 
     pub fn vectors(self) -> Vectors {
         named_vectors(self.vectors, self.order)
+    }
+}
+
+/// What a plan is for.
+#[derive(Debug, clap::Args)]
+pub struct ProblemArgs {
+    /// Which values the plan is for [default: fixed]
+    #[arg(long)]
+    values: Option<Values>,
+    #[command(flatten)]
+    vectors: VectorArgs,
+    /// What the device's caches hold when a product starts [default: hot]
+    #[arg(long)]
+    cache: Option<CacheMode>,
+    /// Keep only graphs whose y is the same, bit for bit, on every run
+    #[arg(long)]
+    deterministic: bool,
+}
+
+impl ProblemArgs {
+    /// Takes a plan's options, except where the command line says otherwise.
+    pub fn follow(&mut self, plan: &Plan) {
+        self.vectors.follow(plan);
+        self.values.get_or_insert(plan.values);
+        self.cache.get_or_insert(plan.cache);
+        self.deterministic |= plan.deterministic;
+    }
+
+    pub fn demands(&self, stored: Option<StoredType>) -> Demands {
+        Demands {
+            stored,
+            values: self.values.unwrap_or_default(),
+            vectors: self.vectors.vectors(),
+            deterministic: self.deterministic,
+            cache: self.cache.unwrap_or_default(),
+        }
     }
 }

@@ -7,20 +7,20 @@ use anyhow::Result;
 
 use super::Exit;
 use super::help::examples;
-use super::options::{DeviceArgs, VectorArgs};
+use super::options::{DeviceArgs, ProblemArgs};
 use super::output::{Json, Sink, check_outputs};
 use super::source::{ReadArgs, Source};
-use crate::backend::{CacheMode, Device};
+use crate::backend::Device;
 use crate::cache::Cache;
 use crate::matrix::{Matrix, Scalar, dispatch};
-use crate::plan::{Plan, Target, Values};
-use crate::planner::{Demands, Planner};
-use crate::report::plain;
+use crate::plan::{Plan, Target};
+use crate::planner::Planner;
+use crate::report::{plain, shortened};
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = examples(&[
     ("Get a plan at once", "predict A.mtx --plan A.plan.json"),
-    ("Check and time it", "bench A.mtx --plan A.plan.json"),
+    ("Print one for 8 vectors and any values", "predict A.mtx --vectors 8 --values changing --json -"),
 ]))]
 pub struct Args {
     /// The matrix: a file, `-` for standard input, or a name such as suitesparse:HB/bcsstk16
@@ -30,17 +30,8 @@ pub struct Args {
     plan: Option<PathBuf>,
     #[command(flatten)]
     json: Json,
-    /// Which values the plan is for [default: fixed]
-    #[arg(long)]
-    values: Option<Values>,
     #[command(flatten)]
-    vectors: VectorArgs,
-    /// What the device's caches hold when a product starts [default: hot]
-    #[arg(long)]
-    cache: Option<CacheMode>,
-    /// Give a graph whose y is the same, bit for bit, on every run
-    #[arg(long)]
-    deterministic: bool,
+    problem: ProblemArgs,
     /// Predict even if the cache holds the winner of a search
     #[arg(long)]
     no_cache: bool,
@@ -65,13 +56,11 @@ pub fn run(args: Args) -> Result<Exit> {
 }
 
 fn predict<T: Scalar>(args: &Args, device: &Device, matrix: &Matrix<T>, name: String) -> Result<Plan> {
-    let (vectors, deterministic) = (args.vectors.vectors(), args.deterministic);
-    let (values, cache) = (args.values.unwrap_or_default(), args.cache.unwrap_or_default());
-    let problem = Demands { stored: args.read.stored(), values, vectors, deterministic, cache };
+    let demands = args.problem.demands(args.read.stored());
     let cache_folder = Cache::default_folder().filter(|_| !args.no_cache).map(Into::into);
     let planner = Planner { cache_folder, ..Planner::new(args.device.device, Duration::ZERO) };
-    let target = Target { vectors, deterministic, ..Target::new(matrix) };
-    Ok(planner.predict(device, &target, problem.problem::<T>(args.read.transpose), name)?)
+    let target = Target { vectors: demands.vectors, deterministic: demands.deterministic, ..Target::new(matrix) };
+    Ok(planner.predict(device, &target, demands.problem::<T>(args.read.transpose), name)?)
 }
 
 fn summary(plan: &Plan) -> String {
@@ -81,5 +70,6 @@ fn summary(plan: &Plan) -> String {
     } else {
         "The winner of an earlier search, from the cache."
     };
-    format!("{matrix}, {}, on {device}\n\n{origin}\n{}\n\n{}", plan.precision, plan.graph.describe(), plan.graph)
+    let (kernel, graph) = (plan.graph.describe(), shortened(&plan.graph, 100));
+    format!("{origin}\n{kernel}\n\n{matrix}, {}, on {device}\n{graph}", plan.precision)
 }

@@ -54,7 +54,7 @@ pub fn run(args: Args) -> Result<Exit> {
             note(format_args!("warning: {}", plain(warning)));
         }
     }
-    let text = single.as_ref().map_or_else(|| collection.to_string(), |report| Summary(report).to_string());
+    let text = single.as_ref().map_or_else(|| collection.to_string(), |report| Summary::new(report).to_string());
     deliver_all(renderings, &args.json, &collection.json(), text)?;
     Ok(Exit::Done)
 }

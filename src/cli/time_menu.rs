@@ -23,7 +23,7 @@ use crate::layout;
 use crate::matrix::{Features, Matrix, Scalar, Vectors, dispatch};
 use crate::measure::{Failure, Harness, Measurement};
 use crate::plan::Values;
-use crate::planner::{Demands, most_predicted_bytes, precompile, variables};
+use crate::planner::{Demands, limits_of, most_predicted_bytes, precompile, variables};
 use crate::predict::Menu;
 use crate::search::{Space, Strategies, Variables};
 
@@ -98,7 +98,7 @@ fn prepare<'a, T: Scalar>(
     let demands = Demands { stored: args.read.stored(), values: Values::Random, vectors, ..Demands::default() };
     let problem = demands.problem::<T>(false);
     precompile(compiler, device, problem)?;
-    let variables_of = |features| variables(&matrix, features, problem, device);
+    let variables_of = |features| variables(&matrix, features, problem, limits_of(device));
     let variables = variables_of(Features::rough(&matrix));
     let menu = Menu::new(device.kind, &variables);
     let mut choices = menu.choices().into_iter().map(|(recipe, graph)| (recipe.to_string(), graph)).collect_vec();

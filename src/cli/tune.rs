@@ -1,20 +1,21 @@
 //! `spmv-tune tune`: searches for the fastest graph.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
+use serde_json::json;
 
 use super::Exit;
 use super::help::examples;
-use super::options::{DeviceArgs, VectorArgs};
+use super::options::{DeviceArgs, ProblemArgs};
 use super::output::{Json, Sink, check_outputs, note};
 use super::source::ReadArgs;
 use super::tuning::Tuning;
-use crate::backend::CacheMode;
+use crate::backend::DeviceKind;
 use crate::cache::Cache;
-use crate::plan::{Plan, Values};
-use crate::planner::{Demands, Injection, Planner, Task};
+use crate::plan::Plan;
+use crate::planner::{Injection, Planner, Task};
 use crate::report::{Report, Summary};
 use crate::search::Strategies;
 
@@ -59,17 +60,8 @@ pub struct SearchArgs {
 /// What `tune` and `bench` share.
 #[derive(Debug, clap::Args)]
 pub struct TimingArgs {
-    /// Which values to tune for [default: fixed]
-    #[arg(long)]
-    values: Option<Values>,
     #[command(flatten)]
-    vectors: VectorArgs,
-    /// What the device's caches hold when a product starts [default: hot]
-    #[arg(long)]
-    cache: Option<CacheMode>,
-    /// Keep only graphs whose y is the same, bit for bit, on every run
-    #[arg(long)]
-    deterministic: bool,
+    problem: ProblemArgs,
     /// Fixes the test vectors, and the order of candidates that look alike
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
@@ -101,14 +93,11 @@ impl TimingArgs {
     /// Takes a plan's options, except where the command line says otherwise.
     pub fn follow(&mut self, plan: &Plan) {
         self.read.follow(plan);
-        self.vectors.follow(plan);
-        self.values.get_or_insert(plan.values);
-        self.cache.get_or_insert(plan.cache);
-        self.deterministic |= plan.deterministic;
+        self.problem.follow(plan);
     }
 
     pub fn tuning(self, task: Task, use_cache: bool) -> Tuning {
-        let Self { values, vectors, cache, deterministic, seed, inject: injections, overlap, device, read } = self;
+        let Self { problem, seed, inject: injections, overlap, device, read } = self;
         let planner = Planner {
             task,
             device: device.device,
@@ -119,14 +108,7 @@ impl TimingArgs {
             overlap,
             injections,
         };
-        let demands = Demands {
-            stored: read.stored(),
-            values: values.unwrap_or_default(),
-            vectors: vectors.vectors(),
-            deterministic,
-            cache: cache.unwrap_or_default(),
-        };
-        Tuning { planner, demands, read }
+        Tuning { planner, demands: problem.demands(read.stored()), read }
     }
 }
 
@@ -139,17 +121,35 @@ pub fn duration(text: &str) -> Result<Duration, String> {
 }
 
 pub fn run(args: Args) -> Result<Exit> {
-    let plan = args.plan.map(Sink::File);
+    let plan = args.plan.clone().map(Sink::File);
     check_outputs(plan.iter().chain(args.json.sink()), args.search.strategies.iter().chain([&args.matrix]))?;
     let report = args.search.tuning()?.run(&args.matrix)?;
     // Neither result is lost because the other could not be written.
     let saved = plan.map_or(Ok(()), |file| file.write_json(&report.plan));
-    let delivered = deliver(&report, &args.json);
+    let next_steps = next_steps(&report, &args.matrix, args.plan.as_deref().filter(|_| saved.is_ok()));
+    let delivered = deliver(&report, next_steps, &args.json);
     saved.and(delivered)
 }
 
-pub fn deliver(report: &Report, json: &Json) -> Result<Exit> {
-    let delivered = json.deliver(report, Summary(report));
+fn next_steps(report: &Report, matrix: &Path, plan: Option<&Path>) -> Vec<String> {
+    if report.speedup.is_some_and(|speedup| speedup <= 1.0) {
+        return Vec::new();
+    }
+    let Some(plan) = plan else {
+        return vec!["Add --plan FILE to save the winner for your program.".into()];
+    };
+    let (matrix, plan) = (matrix.to_string_lossy(), plan.to_string_lossy());
+    let command = match report.device.kind {
+        DeviceKind::Cuda => ["spmv-tune", "export", &matrix, "--plan", &plan, "--out", "kernel"],
+        DeviceKind::Cpu => ["spmv-tune", "run", &matrix, "--plan", &plan, "--y", "y.txt"],
+    };
+    let command = shlex::try_join(command).expect("no argument holds a zero byte");
+    // A string of JSON is one of Python too.
+    vec![format!("In Python: spmv_tune.Operator(a, plan={})", json!(plan)), format!("In a shell: {command}")]
+}
+
+pub fn deliver(report: &Report, next_steps: Vec<String>, json: &Json) -> Result<Exit> {
+    let delivered = json.deliver(report, Summary::new(report).with_next_steps(next_steps));
     for warning in &report.warnings {
         note(format_args!("warning: {warning}"));
     }

@@ -143,7 +143,7 @@ fn lock<V>(mutex: &Mutex<V>) -> std::sync::MutexGuard<'_, V> {
 struct Tester<'a, 'c> {
     machine: &'a Machine,
     turn: &'a Mutex<()>,
-    /// The first fatal error. It is set within its case's turn, so that no later case takes the blame.
+    /// The first fatal error. It is set within its case's turn, so that it is not attributed to a later case.
     fatal: &'a Mutex<Option<(&'c Case, DeviceError)>>,
     case: &'c Case,
 }

@@ -55,7 +55,7 @@ impl FromStr for Prefix {
     }
 }
 
-/// Writes the folder `out`. `note` hears of a plan that was tuned for something else, and of GPUs that are too small.
+/// Writes the folder `out`. `note` is told of a plan that was tuned for something else, and of GPUs that are too small.
 pub fn export<T: Scalar>(matrix: &Matrix<T>, request: &Request, out: &Path, note: impl Fn(String)) -> Result<()> {
     let mut directions = vec![direction(matrix, false, &request.product, request, &note)?];
     if let Some(adjoint) = &request.adjoint {

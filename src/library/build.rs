@@ -63,6 +63,10 @@ impl<T: Number> Operator<T> {
         if let Some(plan) = &options.plan {
             options.demands.stored = options.demands.stored.or(plan.0.stored);
         }
+        // A plan for any values allows updates, so a direction that has no plan must take them too.
+        if why_fixed(&options).is_none() {
+            options.demands.values = Values::Random;
+        }
         if let (DeviceChoice::Auto, Some(gpu)) = (options.planner.device, a.gpu()?) {
             options.planner.device = DeviceChoice::Cuda(gpu);
         }

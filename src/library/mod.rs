@@ -97,6 +97,7 @@ impl<T: Number> Operator<T> {
     }
 
     /// Whether new values come in the order of [`to_csr`](Self::to_csr)'s, as they do for sorted CSR arrays.
+    #[doc(hidden)]
     pub fn takes_sorted_updates(&self) -> bool {
         matches!(self.value_order, Some(ValueOrder::Same))
     }
@@ -128,6 +129,7 @@ impl<T: Number> Operator<T> {
     }
 
     /// Where the time of making it went. The phases' names are for a person to read, and may change.
+    #[doc(hidden)]
     pub fn setup_times(&self) -> &[(&'static str, Duration)] {
         &self.phases
     }

@@ -57,19 +57,10 @@ pub struct Report(pub(super) report::Report);
 
 impl Report {
     /// Reads a report from its text. One of a newer format than this release knows is refused.
+    #[doc(hidden)]
     pub fn from_json(text: &str) -> Result<Self, Error> {
         let report = json::parse(text, report::SCHEMA_VERSION);
         report.map(Self).map_err(|error| Error::Input(format!("the report: {error}")))
-    }
-
-    /// The median time of one product, in microseconds.
-    pub fn time_us(&self) -> f64 {
-        self.0.best.time_us
-    }
-
-    /// The fastest baseline's time over [`time_us`](Self::time_us), if any baseline could run.
-    pub fn speedup(&self) -> Option<f64> {
-        self.0.speedup
     }
 
     /// The whole report.
@@ -79,6 +70,7 @@ impl Report {
 
     /// The page that `spmv-tune report --html` writes. It needs the feature `cli`.
     #[cfg(feature = "cli")]
+    #[doc(hidden)]
     pub fn to_html(&self) -> Result<String, Error> {
         report::page::of_matrix(&self.0).map_err(|error| Error::Input(format!("cannot draw the report: {error}")))
     }

@@ -288,3 +288,16 @@ fn a_quick_operator_takes_updates_in_the_order_of_its_arrays() -> Result<(), Err
     }
     Ok(())
 }
+
+#[test]
+fn a_plan_for_any_values_gets_a_transpose_that_takes_updates_though_all_values_are_equal() -> Result<(), Error> {
+    let (ones, other) = (matrix(|_, _| 1.0), real());
+    let arrays = || Arrays::csr(ones.shape(), ones.indptr().into_raw_storage(), ones.indices(), ones.data());
+    let plan = Operator::quick(arrays(), &on_cpu().any_values(true))?.plan(Op::Plain)?.clone();
+    assert!(plan.is_predicted());
+    let mut operator = Operator::quick(arrays(), &on_cpu().plan(plan))?;
+    operator.prepare(Op::Adjoint)?;
+    operator.update(other.data())?;
+    assert_is(&mut operator, Op::Adjoint, &other.transpose_view().to_owned());
+    Ok(())
+}

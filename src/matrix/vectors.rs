@@ -77,6 +77,12 @@ impl Vectors {
         self.leading.is_some()
     }
 
+    /// How many numbers X and Y span if they have so many rows.
+    #[doc(hidden)]
+    pub fn spans(self, [x_rows, y_rows]: [usize; 2]) -> [usize; 2] {
+        [self.x_strides(x_rows).span, self.y_strides(y_rows).span]
+    }
+
     /// `cols` is the matrix's.
     pub(crate) fn x_strides(self, cols: usize) -> Strides {
         self.strides(cols, self.leading.map(|[x, _]| x))

@@ -120,7 +120,7 @@ impl PlanOrGraph {
     /// Packs the matrix and gives the layout to `finish`. Gives the graph that was used. With no `device`, it is for an
     /// export to any GPU.
     ///
-    /// `note` hears of a plan that was tuned for something else, and of one whose graph had to give way.
+    /// `note` is told of a plan that was tuned for something else, and of one whose graph had to give way.
     pub fn build<T: Scalar, R>(
         &self,
         target: &Target<T>,

@@ -1,7 +1,6 @@
 //! Packs and compiles candidates: beside the timing on a GPU, and between timings on a CPU.
 
 use std::collections::VecDeque;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, Mutex, Weak, mpsc};
@@ -18,6 +17,7 @@ use crate::cache::SHORT_OF_MEMORY;
 use crate::graph::{Graph, Schedule};
 use crate::layout::{self, Layout, Refusal};
 use crate::matrix::{Matrix, Scalar};
+use crate::panics::catch_panic;
 use crate::plan::Problem;
 use crate::report::Status;
 
@@ -232,7 +232,7 @@ impl<T: Scalar> Shared<T> {
             let (shared, packed) = (self.clone(), packed.clone());
             run_on(self.pools.as_ref().map(|pools| &pools.compilers), move || {
                 let built = packed.and_then(|packed| shared.guarded(|| shared.compile(&graph, packed, required)));
-                // Nobody listens once the time is up.
+                // The receiver is dropped once the time is up.
                 let _ = shared.results.send((graph, built));
             });
         }
@@ -294,10 +294,8 @@ impl<T: Scalar> Shared<T> {
         if self.paused.load(Relaxed) {
             return Err(skipped("the search had ended"));
         }
-        catch_unwind(AssertUnwindSafe(step)).unwrap_or_else(|panic| {
-            let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
-            Err(Rejection::Because(Status::Failed, format!("preparing it panicked: {}", message.unwrap_or("?"))))
-        })
+        catch_panic(step)
+            .map_err(|message| Rejection::Because(Status::Failed, format!("preparing it panicked: {message}")))?
     }
 }
 

@@ -41,9 +41,10 @@ pub fn any_winner(cache: &Cache, problem: Problem, device: &Device, fingerprint:
 
 /// The start of [`Winner::options`].
 fn first_options(problem: Problem) -> String {
+    let complex = if problem.scalar.is_complex() { " complex" } else { "" };
     let stored = problem.stored.map(|stored| format!(" stored as {stored}")).unwrap_or_default();
     let vectors = if problem.vectors.is_one() { String::new() } else { format!(" {}", problem.vectors) };
-    format!("{}{stored}{vectors} {} {:?} ", Precision::from(problem.scalar), problem.values, problem.cache)
+    format!("{}{complex}{stored}{vectors} {} {:?} ", Precision::from(problem.scalar), problem.values, problem.cache)
         .to_lowercase()
 }
 

@@ -9,7 +9,7 @@ use crate::report::{SkippedBaseline, Status, Trial};
 
 /// When this many workers in a row are lost with no candidate timed, the search ends with what it has.
 const MOST_LOSSES: usize = 24;
-/// A loss with nobody to blame counts as this many, since the next worker can leave nothing out.
+/// A loss with no suspect counts as this many, since the next worker can leave nothing out.
 const UNEXPLAINED: usize = 8;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -19,7 +19,7 @@ pub enum Event {
     /// The trials from here on belong in the cache's entry with this key.
     Searching(String),
     Note(String),
-    /// If the job dies before it says this again, or takes longer than `limit`, `suspects` are to blame.
+    /// If the job dies before it says this again, or takes longer than `limit`, that is attributed to `suspects`.
     Watch {
         suspects: Suspects,
         limit: Duration,

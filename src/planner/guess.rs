@@ -2,37 +2,17 @@
 
 use std::sync::Mutex;
 
-use super::{Planner, cached};
+use super::{Planner, cached, limits_of, variables};
 use crate::backend::{Compiler, Device, DeviceError, Executable, Machine};
 use crate::graph::Graph;
 use crate::matrix::{Features, Matrix, Scalar, ScalarKind, StoredType};
-use crate::plan::{BuildError, Plan, PlanOrGraph, Problem, Target, Values};
+use crate::plan::{BuildError, Plan, PlanOrGraph, Problem, Target};
 use crate::predict::{self, Menu};
-use crate::search::{Limits, Variables};
 
 /// A predicted layout that takes more than this many times the bytes of CSR is too padded to be fast.
 const MOST_GROWTH: usize = 4;
 /// Every one may take this much, since a tiny matrix cannot fill its slices.
 const FREE_BYTES: usize = 1 << 20;
-
-/// The sizes that a strategy file sees of a device.
-pub fn limits_of(device: &Device) -> Limits {
-    let Device { multiprocessors, shared_bytes_per_block: shared_bytes, l2_bytes, .. } = *device;
-    Limits { multiprocessors, resident_threads: device.threads_per_multiprocessor, shared_bytes, l2_bytes }
-}
-
-pub fn variables<T: Scalar>(matrix: &Matrix<T>, features: Features, problem: Problem, device: &Device) -> Variables {
-    Variables {
-        features,
-        limits: limits_of(device),
-        scalar_bytes: size_of::<T>(),
-        stored_bytes: matrix.stored().map(|stored| stored.bytes(T::KIND)),
-        exploit_values: problem.values == Values::File,
-        deterministic: problem.deterministic,
-        ..Variables::default()
-    }
-    .with_vectors(problem.vectors)
-}
 
 /// The most that a predicted layout may take.
 pub fn most_predicted_bytes<T: Scalar>(matrix: &Matrix<T>) -> usize {
@@ -104,7 +84,7 @@ impl Planner {
         {
             return Ok(built);
         }
-        let menu = Menu::new(device.kind, &variables(matrix, Features::rough(matrix), problem, device));
+        let menu = Menu::new(device.kind, &variables(matrix, Features::rough(matrix), problem, limits_of(device)));
         for graph in menu.best_first() {
             match build(graph, most_predicted_bytes(matrix)) {
                 Ok((plan, built)) => return Ok((plan.predicted(), built)),

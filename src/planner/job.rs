@@ -18,7 +18,7 @@ use super::pruning::{self, Roofline};
 use super::reporting::Findings;
 use super::task::{self, Search};
 use super::trial_log::TrialLog;
-use super::{Planner, PlannerError, Provenance, Task, cached, guess};
+use super::{Planner, PlannerError, Provenance, Task, cached, limits_of, variables};
 use crate::backend::{Compiler, DeviceKind, Executable, Machine, Testbed};
 use crate::matrix::{Features, Matrix, Scalar};
 use crate::measure::Harness;
@@ -55,7 +55,7 @@ impl Job<'_> {
             Values::File if problem.stored.is_none() => info.fingerprint.clone(),
             values => values.fingerprint(&matrix),
         };
-        let variables = guess::variables(&matrix, Features::of(&matrix), problem, device);
+        let variables = variables(&matrix, Features::of(&matrix), problem, limits_of(device));
         let cache = planner.cache();
         self.compiler.cache = cache.clone().map(|cache| cache as _);
 

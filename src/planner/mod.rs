@@ -23,6 +23,7 @@ mod shortlist;
 mod task;
 mod tracker;
 mod trial_log;
+mod variables;
 mod watched;
 
 use std::ffi::OsString;
@@ -33,11 +34,12 @@ use serde::{Deserialize, Serialize};
 
 pub use error::{PlannerError, PlannerErrorKind};
 pub use events::Cancel;
-pub use guess::{limits_of, most_predicted_bytes, precompile, variables};
+pub use guess::{most_predicted_bytes, precompile};
 pub use inject::Injection;
 pub use observer::{Interrupt, Observer, Progress};
 pub use process::{Input, WorkerCommand, serve_if_worker};
 pub use task::Task;
+pub use variables::{limits_of, variables};
 
 use crate::backend::{CacheMode, Compiler, DeviceChoice, Executable, Machine};
 use crate::cache::Cache;
@@ -49,7 +51,7 @@ use events::Monitor;
 use job::Job;
 use tracker::Tracker;
 
-/// How often the calling thread hears from a search that has no news.
+/// The longest that the calling thread waits for an event before it calls the observer.
 pub const TICK: Duration = Duration::from_millis(50);
 
 /// How plans are found, whichever matrix they are for.
@@ -113,7 +115,7 @@ impl Planner {
     }
 
     /// Does the task in this process, on a thread of `pool`, and gives the winner still loaded. It holds the values
-    /// that it was [timed](Values::timed) with. A kernel that faults ruins CUDA for the whole process.
+    /// that it was [timed](Values::timed) with. After a kernel's fault, all CUDA calls of the process fail.
     pub fn run_here<T: Scalar>(
         &self,
         pool: &rayon::ThreadPool,

@@ -134,7 +134,7 @@ mod tests {
     }
 
     #[test]
-    fn a_worker_that_is_lost_with_nobody_to_blame_is_replaced_twice_once_tuning_has_begun() {
+    fn a_worker_that_is_lost_with_no_suspect_is_replaced_twice_once_tuning_has_begun() {
         let recoveries = |began| {
             let mut observer = Silent;
             let mut tracker = Tracker { began, ..Tracker::new(&Planner::new(DeviceChoice::Cpu, TICK), &mut observer) };

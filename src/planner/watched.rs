@@ -1,4 +1,4 @@
-//! A product that takes the blame for what goes wrong while it runs, even when it runs in turns with others.
+//! A product to which any failure during its run is attributed, even when it runs in turns with others.
 
 use std::time::{Duration, Instant};
 

@@ -27,7 +27,7 @@ pub struct Group {
     pub overall: Option<Mean>,
     /// Of the winners that take any values.
     pub any_values: Option<Mean>,
-    /// Of the winners that lean on their matrix's values.
+    /// Of the winners that are valid only for their matrix's values.
     pub uses_values: Option<Mean>,
     /// The names with the least speedups, and those speedups.
     pub worst: IndexMap<String, f64>,
@@ -91,7 +91,7 @@ impl Group {
         let means = [
             (overall, "in all"),
             (self.any_values, "that take any values"),
-            (self.uses_values, "that lean on the values"),
+            (self.uses_values, "for their own values only"),
         ];
         means.into_iter().filter_map(|(mean, which)| Some((mean?, which))).collect()
     }

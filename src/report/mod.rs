@@ -34,7 +34,7 @@ pub use {
     stored::Stored,
     summary::Summary,
     table::Table,
-    text::{lengths_of_bin, microseconds, plain},
+    text::{lengths_of_bin, microseconds, plain, shortened},
 };
 
 use crate::backend::{CacheMode, Device};
@@ -175,7 +175,7 @@ pub struct Best {
     pub pack_s: f64,
     /// Whether y is the same, bit for bit, on every run.
     pub deterministic: bool,
-    /// Whether the storage leans on this matrix's values.
+    /// Whether the storage is valid only for this matrix's values.
     pub uses_values: bool,
 }
 
@@ -248,14 +248,14 @@ mod tests {
     #[test]
     fn a_report_of_the_first_format_opens_and_renders() {
         let report: Report = json::parse(include_str!("../../tests/formats/report-1.json"), SCHEMA_VERSION).unwrap();
-        insta::assert_snapshot!(Summary(&report));
+        insta::assert_snapshot!(Summary::new(&report));
     }
 
     #[test]
     fn a_report_of_the_second_format_opens_and_shows_its_rounding() {
         let report: Report = json::parse(include_str!("../../tests/formats/report-2.json"), SCHEMA_VERSION).unwrap();
-        for text in [Summary(&report).to_string(), page::of_matrix(&report).unwrap()] {
-            assert!(text.contains("stored as f16") && text.contains("1 became zero"), "{text}");
+        for text in [Summary::new(&report).to_string(), page::of_matrix(&report).unwrap()] {
+            assert!(text.contains("stored as f16") && text.contains("; 1 became"), "{text}");
         }
     }
 
@@ -263,9 +263,19 @@ mod tests {
     fn a_report_for_several_vectors_opens_and_names_them() {
         let text = include_str!("../../tests/formats/report-2-vectors.json");
         let report: Report = json::parse(text, SCHEMA_VERSION).unwrap();
-        for text in [Summary(&report).to_string(), page::of_matrix(&report).unwrap()] {
+        for text in [Summary::new(&report).to_string(), page::of_matrix(&report).unwrap()] {
             assert!(text.contains("5 column-major vectors"), "{text}");
         }
+    }
+
+    #[test]
+    fn the_screen_gives_the_speedup_over_plain_csr_and_the_values_that_a_plan_takes() {
+        let mut report: Report =
+            json::parse(include_str!("../../tests/formats/report-1.json"), SCHEMA_VERSION).unwrap();
+        let baseline = |name: &str, time_us| Baseline { name: name.into(), time_us, spread: 0.0 };
+        report.baselines = vec![baseline("cusparse-sell-32", 15.0), baseline("cusparse-csr-alg1", 20.0)];
+        (report.best.time_us, report.best.uses_values, report.pays_off_after) = (10.0, true, Some(760_000));
+        insta::assert_snapshot!(Summary::new(&report).with_next_steps(vec!["one".into(), "another".into()]));
     }
 
     #[test]

@@ -20,6 +20,16 @@ pub fn markdown(text: &str) -> String {
     plain(text).chars().map(escape).collect()
 }
 
+/// At most `width` characters. The middle gives way, since both ends of a graph tell it from others.
+pub fn shortened(text: impl ToString, width: usize) -> String {
+    let chars = text.to_string().chars().collect_vec();
+    if chars.len() <= width {
+        return String::from_iter(chars);
+    }
+    let (start, end) = (&chars[..width - width / 3 - 3], &chars[chars.len() - width / 3..]);
+    format!("{} … {}", String::from_iter(start), String::from_iter(end))
+}
+
 /// A time to about three figures.
 pub fn microseconds(time_us: f64) -> String {
     match time_us {

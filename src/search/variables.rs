@@ -6,7 +6,7 @@ use minijinja::Value;
 use serde::{Deserialize, Serialize};
 
 use super::strategy::Scope;
-use crate::matrix::{AnyMatrix, Features, Order, Vectors};
+use crate::matrix::{Features, Order, Vectors};
 
 /// Every number and truth value here is a variable, under its field's name.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
@@ -26,7 +26,7 @@ pub struct Variables {
     /// Whether those are row-major. For one vector, the variable is true.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub row_major: Option<bool>,
-    /// Whether a graph may lean on the matrix's values. If not, graphs with a value codec are left out.
+    /// Whether a graph may depend on the matrix's values. If not, graphs with a value codec are left out.
     pub exploit_values: bool,
     /// Whether only graphs that give the same bits on every run may win.
     pub deterministic: bool,
@@ -65,12 +65,6 @@ impl Default for Limits {
 }
 
 impl Variables {
-    pub fn new(matrix: &AnyMatrix, limits: Limits, exploit_values: bool) -> Self {
-        let (features, scalar_bytes) = (matrix.features(), matrix.kind().bytes());
-        let stored_bytes = matrix.stored().map(|stored| stored.bytes(matrix.kind()));
-        Self { features, limits, scalar_bytes, stored_bytes, exploit_values, ..Self::default() }
-    }
-
     pub fn with_vectors(self, vectors: Vectors) -> Self {
         let several = (!vectors.is_one()).then_some(vectors);
         let row_major = several.map(|vectors| vectors.order() == Order::Row);

@@ -36,8 +36,8 @@ fn driver(status: i32) -> String {
 
 /// A cuSPARSE 12.`minor`.1 that has every function that is needed, and can only tell its version.
 fn cusparse(minor: i32) -> String {
-    let functions =
-        "Create Destroy SetStream CreateDnVec DestroyDnVec CreateCsr CreateCoo DestroySpMat SpMV_bufferSize SpMV";
+    let functions = "Create Destroy SetStream CreateDnVec DnVecSetValues DestroyDnVec CreateDnMat DestroyDnMat CreateCsr CreateCoo \
+         DestroySpMat SpMV_bufferSize SpMV SpMM_bufferSize SpMM_preprocess SpMM";
     let others: String = functions.split(' ').map(|name| format!("int cusparse{name}() {{ return 1; }}\n")).collect();
     format!(
         "{others} int cusparseGetProperty(int at, int* value) {{ *value = (int[]){{12, {minor}, 1}}[at]; return 0; }}"

@@ -15,7 +15,7 @@ fn a_prediction_says_what_it_is_even_after_it_was_timed_and_is_not_cached() {
     let desk = Desk::new();
     let [screen, _] = desk.texts("predict a.mtx --device cpu --plan p.json", 0);
     let plan = desk.read("p.json");
-    assert!(screen.contains("A prediction") && screen.contains(plan["graph"].as_str().unwrap()), "{screen}");
+    assert!(screen.starts_with("A prediction") && screen.contains(&plan["graph"].as_str().unwrap()[..40]), "{screen}");
     assert_eq!((&plan["predicted"], &plan["schema_version"]), (&json!(true), &json!(2)));
     assert_fits_schema(&desk.0.path().join("p.json"), "plan");
     assert_eq!(desk.report("bench a.mtx --plan p.json").0["plan"], plan);
@@ -31,6 +31,16 @@ fn a_cached_winner_takes_the_place_of_the_prediction_for_its_own_options_only() 
     for other in ["--no-cache", "--precision f32", "--vectors 4", "--values changing", "--transpose", "--stored f16"] {
         assert_eq!(predict(&desk, other)["predicted"], true, "{other}");
     }
+}
+
+#[test]
+fn a_real_winner_is_not_taken_for_a_complex_matrix_of_its_pattern() {
+    let desk = Desk::new();
+    desk.write("a.mtx", "%%MatrixMarket matrix coordinate real general\n2 2 2\n1 1 1\n2 1 2\n");
+    let (searched, _) = desk.report("tune a.mtx --values changing --budget 0s");
+    assert_eq!(predict(&desk, "--values changing"), searched["plan"]);
+    desk.write("a.mtx", "%%MatrixMarket matrix coordinate complex general\n2 2 2\n1 1 1 3\n2 1 2 4\n");
+    assert_eq!(predict(&desk, "--values changing")["predicted"], true);
 }
 
 #[test]

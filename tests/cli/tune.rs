@@ -103,8 +103,26 @@ fn no_budget_at_all_still_times_the_baselines_and_the_default_graph() {
     let (report, screen) = (desk.read("r.json"), String::from_utf8(output.stdout).unwrap());
     assert_eq!((statuses(&report), &report["complete"]), ("ok".into(), &json!(false)));
     assert!(report["baselines"].as_array().unwrap().len() >= 2);
-    assert!(screen.contains("a: 200 × 200") && screen.contains("Speedup") && screen.lines().count() < 20, "{screen}");
+    assert!(
+        screen.contains("a: 200 × 200") && screen.starts_with("Speedup") && screen.lines().count() < 20,
+        "{screen}"
+    );
     assert!(!output.stderr.contains(&0x1b));
+}
+
+#[test]
+fn the_command_that_the_screen_suggests_runs_in_a_shell() {
+    let desk = Desk::new();
+    // With no baseline that could win, there always is a next step.
+    let mut tune =
+        desk.command("tune a.mtx --device cpu --budget 0s --inject wrong=sprs --inject wrong=csr --inject wrong=mkl");
+    let screen = String::from_utf8(tune.args(["--plan", "it's $a plan"]).output().unwrap().stdout).unwrap();
+    let (_, options) = screen.lines().find_map(|line| line.split_once("In a shell: spmv-tune")).expect(&screen);
+    let mut shell = std::process::Command::new("sh");
+    shell.args(["-c", &format!("\"$0\" {options} --device cpu"), env!("CARGO_BIN_EXE_spmv-tune")]);
+    assert!(shell.current_dir(&desk.0).status().unwrap().success());
+    assert_eq!(fs::read_to_string(desk.0.path().join("y.txt")).unwrap().lines().count(), 200);
+    assert!(screen.contains(r#"plan="it's $a plan""#), "{screen}");
 }
 
 #[test]

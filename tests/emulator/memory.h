@@ -3,8 +3,6 @@
 #pragma once
 #include "scheduler.h"
 
-extern "C" char __executable_start[], _end[];  // the program's own image, which holds the fibers' stacks
-
 namespace emulator {
 
 struct Region {
@@ -52,8 +50,6 @@ void check_race(unsigned long byte, Access access) {
   block->touches[int(access)][byte] = now;
 }
 
-inline bool is_in_image(const char* address) { return address >= __executable_start && address < _end; }
-
 inline void check(const char* address, unsigned long size, unsigned long alignment, Access access) {
   if (is_in_image(address)) return;
   if (Region shared = shared_region(); shared.holds(address, size)) {
@@ -67,7 +63,7 @@ inline void check(const char* address, unsigned long size, unsigned long alignme
 void check_atomic(const void* address, unsigned long bytes) { check((const char*)address, bytes, bytes, Access::Atomic); }
 
 void check_global(const void* address, bool constant) {
-  if (constant && is_in_image((const char*)address)) return;  // a `__device__` constant
+  if (constant && is_in_image(address)) return;
   const Region& region = global_region((const char*)address, 1);
   if (constant && region.writable) fail(std::string("__ldg reads ") + region.name + ", which kernels write");
 }

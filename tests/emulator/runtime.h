@@ -1,6 +1,8 @@
 // What a program compiled for the host asks of the emulator. It includes nothing, so that programs compile quickly.
 #pragma once
 
+extern "C" char __executable_start[], _end[];
+
 namespace emulator {
 
 struct Index { unsigned x; };
@@ -29,6 +31,9 @@ unsigned long long meet_warp(Collective, unsigned mask, unsigned long long value
 void meet_block();
 // Lets other warps and blocks run.
 void yield();
+
+// The program's own image holds the fibers' stacks and the `__device__` constants.
+inline bool is_in_image(const void* address) { return address >= __executable_start && address < _end; }
 
 void check_atomic(const void* address, unsigned long bytes);
 // `constant`: the kernel promised that nothing writes there.

@@ -42,7 +42,9 @@ void check_range(const void* start, size_t bytes) {
 }  // namespace
 
 void emulator::check_atomic(const void* address, unsigned long bytes) { check_range(address, bytes); }
-void emulator::check_global(const void* address, bool) { check_range(address, 1); }
+void emulator::check_global(const void* address, bool constant) {
+  if (!constant || !is_in_image(address)) check_range(address, 1);
+}
 void (*const emulator::kernels[])(const Arguments&) = {[](const Arguments& a) {
   const SCALAR alpha = *(const SCALAR*)a.alpha, beta = *(const SCALAR*)a.beta;
   const auto x = static_cast<const SCALAR*>(a.x);

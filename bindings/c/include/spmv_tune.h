@@ -250,7 +250,7 @@ const char *spmv_tune_notes(const struct spmv_tune_operator *op);
 // Why this thread's last failed call failed. The text lasts until its next failure, and its wording may change.
 const char *spmv_tune_last_error(void);
 
-// The library's release, as "0.1.0".
+// The library's release, such as "0.2.0".
 const char *spmv_tune_version(void);
 
 #ifdef __cplusplus

@@ -137,7 +137,7 @@ pub extern "C" fn spmv_tune_last_error() -> *const c_char {
     status::last_error()
 }
 
-/// The library's release, as "0.1.0".
+/// The library's release, such as "0.2.0".
 #[unsafe(no_mangle)]
 pub extern "C" fn spmv_tune_version() -> *const c_char {
     concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast()

@@ -2,9 +2,8 @@
 
 use std::cell::Cell;
 use std::ffi::c_char;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use spmv_tune::{Error, ErrorKind};
+use spmv_tune::{Error, ErrorKind, catch_panic};
 
 /// How a call ended: `SPMV_TUNE_OK`, or one of the failures that follow it below. `spmv_tune_last_error` says more.
 pub type Status = i32;
@@ -32,13 +31,10 @@ thread_local! {
 
 /// Runs the body of a C function.
 pub(crate) fn of(work: impl FnOnce() -> Result<(), Error>) -> Status {
-    let (status, message) = match catch_unwind(AssertUnwindSafe(work)) {
+    let (status, message) = match catch_panic(work) {
         Ok(Ok(())) => return SPMV_TUNE_OK,
         Ok(Err(error)) => (code(error.kind()), error.to_string()),
-        Err(panic) => {
-            let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-            (SPMV_TUNE_INTERNAL_ERROR, format!("a bug in spmv-tune: {}", message.unwrap_or("it panicked")))
-        }
+        Err(message) => (SPMV_TUNE_INTERNAL_ERROR, format!("a bug in spmv-tune: {message}")),
     };
     let len = message.floor_char_boundary(MESSAGE_BYTES - 1);
     let mut bytes = [0; MESSAGE_BYTES];

@@ -74,18 +74,16 @@ impl Vectors {
     pub(crate) fn resolve(&self, [x_rows, y_rows]: [usize; 2]) -> Result<(spmv_tune::Vectors, [usize; 2]), Error> {
         check_reserved(&self.reserved, "the spmv_tune_vectors")?;
         let (count, order) = (size(self.count, "count")?, order(self.order)?);
-        let leading_and_span = |rows: usize, leading: usize| {
-            let (adjacent, lines) = if order == spmv_tune::Order::Row { (count, rows) } else { (rows, count) };
-            let leading = if leading == 0 { adjacent } else { leading };
-            let is_empty = adjacent == 0 || lines == 0;
-            (leading, if is_empty { 0 } else { (lines - 1).saturating_mul(leading).saturating_add(adjacent) })
+        let leading = |given, name, rows| match size(given, name)? {
+            0 if order == spmv_tune::Order::Row => Ok::<_, Error>(count),
+            0 => Ok(rows),
+            leading => Ok(leading),
         };
-        let (x_leading, x_span) = leading_and_span(x_rows, size(self.x_leading, "x_leading")?);
-        let (y_leading, y_span) = leading_and_span(y_rows, size(self.y_leading, "y_leading")?);
         let mut vectors = spmv_tune::Vectors::new(count, order);
         if self.x_leading != 0 || self.y_leading != 0 {
-            vectors = vectors.leading(x_leading, y_leading);
+            vectors = vectors
+                .leading(leading(self.x_leading, "x_leading", x_rows)?, leading(self.y_leading, "y_leading", y_rows)?);
         }
-        Ok((vectors, [x_span, y_span]))
+        Ok((vectors, vectors.spans([x_rows, y_rows])))
     }
 }

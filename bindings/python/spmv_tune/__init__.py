@@ -14,12 +14,12 @@ __all__ = ["Operator", "Plan", "TuningWarning", "read", "tune"]
 
 if TYPE_CHECKING:
     from . import torch as torch
-    from ._matrices import read
     from ._notes import TuningWarning
     from ._operator import Operator, tune
+    from ._read import read
 else:
     # The command and a search's workers import this package too, and SciPy would take longer than their own start.
-    _MODULES = {"Operator": "._operator", "tune": "._operator", "read": "._matrices", "TuningWarning": "._notes"}
+    _MODULES = {"Operator": "._operator", "tune": "._operator", "read": "._read", "TuningWarning": "._notes"}
 
     def __getattr__(name: str) -> object:
         if name == "torch":
@@ -30,4 +30,4 @@ else:
         return globals()[name]
 
     def __dir__() -> list[str]:
-        return sorted({*globals(), *__all__})
+        return [*__all__, "__version__"]

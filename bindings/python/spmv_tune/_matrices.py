@@ -1,19 +1,14 @@
-"""Sparse matrices of SciPy, CuPy and PyTorch, and of files, as the arrays that the engine takes."""
+"""Sparse matrices of SciPy, CuPy and PyTorch, as the arrays that the engine takes."""
 
-import errno
-import os
 import sys
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy
 import scipy.sparse
 from numpy.typing import NDArray
 
-from . import _native
 from ._arrays import Array, device_of, dtype_of, is_cupy_array, is_tensor, on_device_of, plain
-from ._notes import warn
 
 
 @dataclass(frozen=True)
@@ -100,33 +95,6 @@ def csr_array(shape: tuple[int, int], values: Array, columns: Array, offsets: Ar
     return scipy.sparse.csr_array(
         (values, columns.view(numpy.int32).astype(index, copy=False), offsets.astype(index)), shape
     )
-
-
-def read(
-    path: str | os.PathLike[str],
-    *,
-    index_base: int | None = None,
-    shape: tuple[int, int] | None = None,
-    size_line: bool | None = None,
-) -> scipy.sparse.csr_array:
-    """Reads any file that the command reads, as `float64` or `complex128`. What it has to assume is a warning.
-
-    `index_base`, `shape` and `size_line` are the command's options of those names. By default the file decides.
-    """
-    if index_base not in (None, 0, 1):
-        raise ValueError(f"index_base must be 0 or 1, not {index_base!r}")
-    if shape is not None and (len(shape) != 2 or min(shape) < 0):
-        raise ValueError(f"shape must be the numbers of rows and of columns, not {shape!r}")
-    name = os.fsdecode(path)
-    one_based = None if index_base is None else index_base == 1
-    try:
-        arrays, notes = _native.read(name, one_based, None if shape is None else (shape[0], shape[1]), size_line)
-    except ValueError:
-        if name != "-" and not name.startswith("suitesparse:") and not Path(name).exists():
-            raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), name) from None
-        raise
-    warn(f"{name}: {note}" for note in notes)
-    return csr_array(*arrays)
 
 
 def _is_cupy_matrix(a: object) -> bool:

@@ -61,7 +61,7 @@ class Operator(LinearOperator):  # type: ignore[misc]
 
     Args:
         a: A sparse matrix of SciPy, CuPy or PyTorch, in any format. It is copied, and never changed.
-        plan: A `Plan` or its file. By default it is the cache's, or else the first that a search would try.
+        plan: A `Plan` or its file. By default it is the cache's, or else a prediction.
         adjoint_plan: The same for the adjoint.
         device: "cpu", "cuda" or "cuda:N". By default it is where `a` lies.
         values: "changing" allows `update`.
@@ -293,7 +293,7 @@ class Operator(LinearOperator):  # type: ignore[misc]
         text = f"{self.shape[0]}×{self.shape[1]} {self.dtype} operator with {self.nnz:,} entries on {self.device}"
         report = self.report
         if report is None:
-            return f"<{text}, not timed>"
+            return f"<{text}, with a {'predicted' if self.plan.predicted else 'stored'} plan>"
         return f"<{text}: {describe_time(report['best']['time_us'], report.get('speedup'))}>"
 
     def _repr_html_(self) -> str | None:

@@ -10,7 +10,7 @@ use pyo3::prelude::*;
 use spmv_tune::{Cancel, Options, Progress, StoredType};
 
 use crate::block::parse_order;
-use crate::engine::{Dtype, Scalar};
+use crate::dtype::{Dtype, Scalar};
 use crate::entries::Entries;
 use crate::error::detached;
 use crate::operator::Operator;

@@ -7,7 +7,7 @@ use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use spmv_tune::{Array, Arrays, Indices};
 
-use crate::engine::{Dtype, Scalar};
+use crate::dtype::{Dtype, Scalar};
 
 /// `Entries` or `GpuEntries` of `_matrices.py`.
 #[derive(FromPyObject)]

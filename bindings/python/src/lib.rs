@@ -4,6 +4,7 @@
 
 mod block;
 mod build;
+mod dtype;
 mod engine;
 mod entries;
 mod error;

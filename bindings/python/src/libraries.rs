@@ -6,7 +6,7 @@ use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyDict, PyString};
 
-use crate::engine::Dtype;
+use crate::dtype::Dtype;
 
 /// A library's objects for the four number types.
 pub struct Dtypes(Vec<Py<PyAny>>);

@@ -8,7 +8,8 @@ use pyo3::prelude::*;
 use pyo3::types::{PyInt, PyTuple};
 
 use crate::block::{Axis, Block};
-use crate::engine::{Dtype, Place, Queue};
+use crate::dtype::{Dtype, Place};
+use crate::engine::Queue;
 use crate::libraries::{CuPy, NumPy, Torch};
 
 #[derive(Clone, Copy)]
@@ -211,7 +212,7 @@ impl<'a, 'py> Operand<'a, 'py> {
         Err(PyValueError::new_err(format!("{name} {fault}")))
     }
 
-    /// Fails for a read-only array. Autograd hears of the write, so that a backward pass which saved y fails.
+    /// Fails for a read-only array. It increments a tensor's version, so that a backward pass which saved y fails.
     pub fn begin_write(&self) -> PyResult<()> {
         if !self.is_writable {
             return Err(PyValueError::new_err("y is read-only"));

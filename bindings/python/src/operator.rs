@@ -10,7 +10,8 @@ use pyo3::types::{PyComplex, PyFloat, PyInt, PyType};
 use spmv_tune::{DeviceChoice, Error, Op, Order, Vectors};
 
 use crate::block::{Axis, Block, common_vectors, parse_order};
-use crate::engine::{Dtype, Engine, Place, Product, Scalar, Span};
+use crate::dtype::{Dtype, Place, Scalar};
+use crate::engine::{Engine, Product, Span};
 use crate::error::detached;
 use crate::matrix::Csr;
 use crate::operand::{Operand, Shape};

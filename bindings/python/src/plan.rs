@@ -44,6 +44,12 @@ impl Plan {
         self.0.graph()
     }
 
+    /// Whether its graph was predicted, and has won no search.
+    #[getter]
+    fn predicted(&self) -> bool {
+        self.0.is_predicted()
+    }
+
     /// The number of vectors that it was tuned for.
     #[getter]
     fn vectors(&self) -> usize {

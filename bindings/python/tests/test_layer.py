@@ -3,6 +3,7 @@
 import copy
 import io
 import json
+from pathlib import Path
 from typing import Any
 
 import numpy
@@ -106,6 +107,12 @@ def test_it_follows_its_state(tensors: Backend, trainable: bool) -> None:
     tensors.check(layer.half()(tensors.array(x).half()), (2 * x @ b.T).astype("float16"))
     for other in copies:
         tensors.check(other(tensors.array(x)), x @ b.T)
+
+
+def test_a_saved_layer_of_the_first_format_opens() -> None:
+    layer = torch.load(Path(__file__).with_name("layer-v1.pt"), weights_only=False)
+    # It stores the value 2049 as f16.
+    assert layer(torch.ones(1, 2, dtype=torch.float64)).tolist() == [[2048.0, 3.0]]
 
 
 def test_it_searches_with_a_budget() -> None:

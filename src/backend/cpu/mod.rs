@@ -10,6 +10,7 @@ mod rows;
 mod testbed;
 #[cfg(test)]
 mod tests;
+mod timed;
 
 pub use executable::Executable;
 pub use host::device;

@@ -29,7 +29,7 @@ pub struct BitColumns {
 
 impl Syntax for AnyWidth {
     const NAME: &str = "cols";
-    const STORES: &str = "columns in fewer bits";
+    const STORES: &str = "column indices in fewer bits";
 
     fn parse<A: Arguments>(arguments: &mut A) -> Result<Self, A::Error> {
         Ok(Self { bits: arguments.count()? })

@@ -8,7 +8,7 @@ use crate::codec::{Accepted, Grid, Refusal, Slice, Writer};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Cols16;
 
-node_without_arguments!(Cols16, "cols16", stores "16-bit columns");
+node_without_arguments!(Cols16, "cols16", stores "16-bit column indices");
 
 impl ColumnCodec for Cols16 {
     type Stored = Offsets;

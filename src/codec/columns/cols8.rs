@@ -14,7 +14,7 @@ const STEPPED: Form = Form { priority: 2, width: 1 };
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Cols8;
 
-node_without_arguments!(Cols8, "cols8", stores "8-bit columns");
+node_without_arguments!(Cols8, "cols8", stores "8-bit column indices");
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]

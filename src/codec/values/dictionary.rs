@@ -32,7 +32,7 @@ pub struct DictionaryValues {
 
 impl Syntax for Dictionary {
     const NAME: &str = "dictionary";
-    const STORES: &str = "coded values";
+    const STORES: &str = "a short code for each distinct value";
 
     fn parse<A: Arguments>(arguments: &mut A) -> Result<Self, A::Error> {
         Ok(Self { staged: arguments.flag("staged") })

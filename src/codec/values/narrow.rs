@@ -12,7 +12,7 @@ use crate::matrix::{Scalar, ScalarKind};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Narrow;
 
-node_without_arguments!(Narrow, "narrow", stores "narrower values");
+node_without_arguments!(Narrow, "narrow", stores "values exactly in a smaller type");
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]

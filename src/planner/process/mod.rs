@@ -1,4 +1,4 @@
-//! Work in other processes: a search in a worker, since a kernel's fault ruins CUDA for its whole process, and that
+//! Work in other processes: a search in a worker, since a kernel's fault makes all later CUDA calls of its process fail, and that
 //! worker's compiles in further ones.
 //!
 //! All are started from one [`WorkerCommand`], and are told their role over a [`Channel`](channel::Channel).

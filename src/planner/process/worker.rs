@@ -133,7 +133,7 @@ impl Worker {
     }
 
     fn send(&self, message: FromWorker) {
-        // If nobody listens, the thread that receives ends the process.
+        // If the pipe is closed, the thread that receives ends the process.
         let _ = self.channel.lock().expect("no holder of this lock panics").send(&message);
     }
 }

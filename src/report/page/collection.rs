@@ -36,7 +36,7 @@ fn speedups(members: &[(&str, &Digest)]) -> Plot {
     let dots = known.iter().map(|&(name, digest, speedup)| Dot {
         x: x.place(digest.matrix.nnz as f64),
         y: y.place(speedup),
-        kind: if digest.best.uses_values { "leaning" } else { "ours" },
+        kind: if digest.best.uses_values { "own-values" } else { "ours" },
         title: format!("{name}: {speedup:.2}×"),
     });
     Plot { dots: dots.collect(), line: Vec::new(), rule: Some((y.place(1.0), "fastest baseline")), x, y }

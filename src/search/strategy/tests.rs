@@ -171,7 +171,7 @@ fn a_name_of_the_file_hides_a_variable() {
 }
 
 #[test]
-fn graphs_that_lean_on_values_are_left_out_when_they_may_not() {
+fn graphs_that_depend_on_values_are_left_out_when_they_may_not() {
     let shape =
         json!({"name": "a", "graph": "input > compress > thread-row > {{ v }}", "parameters": {"v": ["narrow", ""]}});
     let text = json!({"schema_version": 1, "shapes": [shape]}).to_string();

@@ -1,4 +1,4 @@
-"""A sparse layer for PyTorch. Importing this registers the operators in `torch.ops.spmv_tune`."""
+"""A sparse layer for PyTorch. Importing this also registers the operators that autograd needs."""
 
 from . import _product  # noqa: F401
 from ._layer import SparseLinear

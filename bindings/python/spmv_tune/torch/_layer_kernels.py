@@ -1,7 +1,7 @@
 """Kernels that follow a layer's tensors through optimizer steps, `load_state_dict` and `.to()`."""
 
 import threading
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy
@@ -14,6 +14,8 @@ from .._kernels import Kernels
 from .._matrices import Entries
 from .._search import searching
 from .._settings import Order, Settings
+
+_PICKLE_VERSION = 1
 
 
 class LayerKernels:
@@ -43,7 +45,7 @@ class LayerKernels:
             if backward_follows and not self._settings.adjoint:
                 self._settings = replace(self._settings, adjoint=True)
             kernels = self._follow(values, rows, columns, changing)
-            # A fused optimizer, a write to `.data` and a CUDA graph all change values without a trace.
+            # A fused optimizer, a write to `.data` and a CUDA graph change values but not the tensor's version.
             if kernels.settings.changing:
                 kernels.update(values.detach())
             y: Tensor = kernels.multiply(op, x, order)
@@ -78,7 +80,14 @@ class LayerKernels:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy of a layer makes its own."""
-        return LayerKernels, (self._shape, self._settings, self._budget)
+        return _unpickle, (_PICKLE_VERSION, self._shape, asdict(self._settings), self._budget)
+
+
+def _unpickle(version: int, shape: tuple[int, int], settings: dict[str, Any], budget: float | None) -> LayerKernels:
+    """Stored pickles name this function, and the fields of `Settings`."""
+    if version > _PICKLE_VERSION:
+        raise ValueError("the layer was pickled by a newer release of spmv-tune; upgrade this one")
+    return LayerKernels(shape, Settings(**settings), budget)
 
 
 class _Snapshot:

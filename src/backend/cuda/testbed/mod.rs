@@ -15,7 +15,7 @@ use super::timed::Timed;
 use super::timer::Timer;
 use super::tools::Tools;
 use super::{Executable, Gpu};
-use crate::backend::{CacheMode, Candidate, Compiled, DeviceError, Multiples, Product, Testbed};
+use crate::backend::{CacheMode, Candidate, Compiled, DeviceError, Multiples, Product, Testbed, get_or_make};
 use crate::layout::Layout;
 use crate::matrix::{Matrix, Scalar, Symmetry, Vectors};
 
@@ -39,13 +39,6 @@ pub struct GpuTestbed<'a, T> {
     pub(super) y: Dense,
     /// Its stream must outlive the handle, so it comes last.
     gpu: Arc<Gpu>,
-}
-
-fn get_or_make<V>(cell: &OnceCell<V>, make: impl FnOnce() -> Result<V, DeviceError>) -> Result<&V, DeviceError> {
-    match cell.get() {
-        Some(value) => Ok(value),
-        None => make().map(|value| cell.get_or_init(|| value)),
-    }
 }
 
 impl<'a, T: Scalar> GpuTestbed<'a, T> {
