@@ -1,14 +1,18 @@
-"""Trains the decision tree that picks from a menu, and judges each family by a tree that was trained without it.
+"""Trains the model that picks from a menu, and judges each family by a model that was trained without it.
 
     python3 benches/train.py benches/times/quick.csv --out strategies/models/quick.json
 
-A leaf ranks some of the menu's choices. A matrix gets the first that applies to it, or else what the menu's
-`prefer` rules pick. A choice enters a ranking, and a node is split, only where that saves enough time.
+A model is a list of rules. Where its condition holds for a matrix, a rule adds to the score of some choices, and the
+highest score wins. The rules come from gradient boosting: each is the one that does most to bring the softmax of the
+scores close to a distribution that favours the fastest choices.
 """
 
 import argparse
 import json
+import re
+from collections import defaultdict
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -18,10 +22,8 @@ from numpy.typing import NDArray
 from train_times import FACTS, VARIABLES, Row, read
 
 Array = NDArray[Any]
-# A question as a dict, or a ranking as a list of choices.
-Tree = Any
 
-# What a tree may ask about. Each is valid in Python and in a strategy file, and sizes are relative to the device's.
+# What a rule may ask about. Each is valid in Python and in a strategy file, and sizes are relative to the device's.
 INPUTS = {
     "work": "nnz / (resident_threads * multiprocessors)",
     "rows_a_thread": "rows / (resident_threads * multiprocessors)",
@@ -41,113 +43,147 @@ INPUTS = {
 }
 # A time's loss is its logarithm. It counts this many times more where it is longer than the baseline's.
 BEHIND_BASELINE = 2.0
-# The least loss, summed over a node's matrices, that a further choice and a further question must save.
-CHOICE_GAIN = 0.15
-QUESTION_GAIN = 0.3
-LEAST_IN_LEAF = 6
-DEEPEST = 5
+# A choice with this much more loss than another is favoured e times less.
+TEMPERATURE = 0.1
+ROUNDS = 200
+LEARNING_RATE = 0.5
+# It is added to the curvature, so that a rule which few matrices support gets a small score.
+DAMPING = 10.0
+# Thresholds are tried at so many quantiles of each input.
+QUANTILES = 16
+# A condition gets a second comparison only if that multiplies its gain by this.
+SECOND_COMPARISON_GAIN = 1.15
+
+
+@dataclass(frozen=True)
+class Group:
+    """The choices of this shape that have one of these settings. An empty field rules nothing out."""
+
+    shape: str
+    settings: tuple[str, ...]
+
+    def holds(self, choice: str) -> bool:
+        shape, *settings = re.split("; |,", choice)
+        return self.shape in ("", shape) and (not self.settings or any(it in settings for it in self.settings))
+
+
+# The score for each condition and group.
+Rules = dict[tuple[str, Group], float]
 
 
 @dataclass
 class Table:
     """Each array has a row for each matrix."""
 
+    # A column for each of `INPUTS`.
     inputs: Array
     # A column for each choice, with NaN where it does not apply.
     times: Array
-    by_rules: Array
     baseline: Array
 
     def __getitem__(self, rows: Array) -> "Table":
-        return Table(self.inputs[rows], self.times[rows], self.by_rules[rows], self.baseline[rows])
+        return Table(self.inputs[rows], self.times[rows], self.baseline[rows])
 
-    def follow(self, ranking: list[int]) -> tuple[Array, Array]:
-        """For each matrix, the place in the ranking of the choice that it gets, and that choice's time."""
-        times = np.column_stack([self.times[:, ranking], self.by_rules])
-        places = np.isfinite(times).argmax(axis=1)
-        return places, times[np.arange(len(times)), places]
+    def holds(self, condition: str) -> Array:
+        columns = dict(zip(INPUTS, self.inputs.T, strict=True))
+        truths = [eval(comparison, {}, columns) for comparison in condition.split(" and ") if comparison]
+        return np.asarray(np.all([np.full(len(self.times), True), *truths], axis=0))
 
-    def loss(self, times: Array) -> Array:
-        losses: Array = np.log(times) + BEHIND_BASELINE * np.fmax(0, np.log(times / self.baseline[:, None]))
-        return losses
-
-    def gains(self, ranking: list[int]) -> Array:
-        """By matrix, place and choice: the loss that is saved if the choice enters the ranking at that place."""
-        places, times = self.follow(ranking)
-        saved = np.nan_to_num(self.loss(times[:, None]) - self.loss(self.times))
-        gains: Array = (places[:, None] >= np.arange(len(ranking) + 1))[:, :, None] * saved[:, None, :]
-        return gains
+    def first_scores(self) -> Array:
+        return np.where(np.isfinite(self.times), 0.0, -np.inf)
 
 
 def table_of(rows: list[Row], choices: list[str]) -> Table:
     variables = [{name: float(row[name]) for name in VARIABLES} for row in rows]
     inputs = np.array([[eval(formula, {}, known) for formula in INPUTS.values()] for known in variables])
     times = np.array([[float(row.get(choice, "nan")) for choice in choices] for row in rows])
-    # A choice that was refused for its padding gives way to another, here taken to be the slowest.
-    by_rules = np.array([float(row.get(row["by_rules"], np.nanmax(own))) for row, own in zip(rows, times, strict=True)])
-    return Table(inputs, times, by_rules, np.array([float(row.get("baseline", "nan")) for row in rows]))
+    return Table(inputs, times, np.array([float(row.get("baseline", "nan")) for row in rows]))
 
 
-def improved(table: Table, ranking: list[int]) -> list[int]:
-    """Adds choices one by one, each as late in the ranking as it can stand with no loss."""
-    while True:
-        gains = table.gains(ranking).sum(axis=0)
-        if gains.max() < CHOICE_GAIN:
-            return ranking
-        place, choice = np.argwhere(gains >= gains.max() - 1e-9)[-1]
-        ranking = list(dict.fromkeys([*ranking[:place], int(choice), *ranking[place:]]))
+def groups_of(choices: list[str]) -> dict[Group, Array]:
+    """Each shape, setting and end of a numeric range, and each shape with one of those. A mask marks its choices."""
+    pieces = [re.split("; |,", choice) for choice in choices]
+    shapes, settings = sorted({own[0] for own in pieces}), sorted({it for own in pieces for it in own[1:]})
+    scales = defaultdict(list)
+    for setting in settings:
+        name, _, value = setting.rpartition("=")
+        if value.isdigit():
+            scales[name].append(int(value))
+    alternatives: list[tuple[str, ...]] = [(), *((setting,) for setting in settings)]
+    for name, values in scales.items():
+        scale = tuple(f"{name}={value}" for value in sorted(values))
+        alternatives += [end for cut in range(1, len(scale)) for end in (scale[:cut], scale[cut:])]
+    # Of the groups that have the same choices, the first is the shortest to write.
+    distinct: dict[tuple[bool, ...], Group] = {}
+    for own, shape in product(alternatives, ["", *shapes]):
+        distinct.setdefault(tuple(map(Group(shape, own).holds, choices)), Group(shape, own))
+    return {group: np.array(mask) for mask, group in distinct.items()}
 
 
-def short_number(low: float, high: float) -> float:
-    """A number between the two, with few digits."""
-    numbers = (float(f"{(low + high) / 2:.{digits}g}") for digits in range(2, 18))
-    return next(number for number in numbers if low < number <= high)
+def comparisons_of(table: Table) -> list[str]:
+    """The first is empty, and always holds."""
+    comparisons = [""]
+    for name, values in zip(INPUTS, table.inputs.T, strict=True):
+        for threshold in np.quantile(values, np.arange(1, QUANTILES) / QUANTILES):
+            rounded = f"{float(f'{threshold:.2g}'):.10g}"
+            comparisons += [f"{name} < {rounded}", f"{name} >= {rounded}"]
+    return list(dict.fromkeys(comparisons))
 
 
-def best_question(table: Table, ranking: list[int]) -> tuple[int, float] | None:
-    """The input and threshold that let one more choice on each side save the most."""
-    gains = table.gains(ranking).reshape(len(table.times), -1)
-    best, best_gain = None, QUESTION_GAIN
-    for column, values in enumerate(table.inputs.T):
-        order = np.argsort(values, kind="stable")
-        values, below = values[order], gains[order].cumsum(axis=0)
-        saved = below.max(axis=1) + (below[-1] - below).max(axis=1)
-        for count in range(LEAST_IN_LEAF, len(values) - LEAST_IN_LEAF + 1):
-            if values[count - 1] < values[count] and saved[count - 1] > best_gain:
-                best, best_gain = (column, short_number(values[count - 1], values[count])), saved[count - 1]
-    return best
+def softmax(scores: Array) -> Array:
+    weights = np.exp(scores - scores.max(axis=1, keepdims=True))
+    return np.asarray(weights / weights.sum(axis=1, keepdims=True))
 
 
-def grow(table: Table, ranking: list[int], depth: int = 0) -> Tree:
-    ranking = improved(table, ranking)
-    question = best_question(table, ranking) if depth < DEEPEST else None
-    if question is None:
-        return ranking
-    is_below = table.inputs[:, question[0]] < question[1]
-    then, otherwise = (grow(table[side], ranking, depth + 1) for side in (is_below, ~is_below))
-    return {"if": question[0], "below": question[1], "then": then, "else": otherwise}
+def best_rule(truths: Array, slope: Array, curvature: Array) -> tuple[float, int, int, float]:
+    """The gain, condition, group and score of the best Newton step. `truths` has a row for each condition."""
+    slopes, curvatures = truths @ slope, truths @ curvature + DAMPING
+    gains = slopes**2 / curvatures
+    best = np.unravel_index(gains.argmax(), gains.shape)
+    return gains[best], int(best[0]), int(best[1]), slopes[best] / curvatures[best]
 
 
-def predicted_times(tree: Tree, table: Table) -> Array:
-    if isinstance(tree, list):
-        return table.follow(tree)[1]
-    is_below = table.inputs[:, tree["if"]] < tree["below"]
-    return np.where(is_below, predicted_times(tree["then"], table), predicted_times(tree["else"], table))
+def train(table: Table, groups: dict[Group, Array]) -> Rules:
+    loss = np.log(table.times) + BEHIND_BASELINE * np.fmax(0, np.log(table.times / table.baseline[:, None]))
+    favoured = softmax(np.nan_to_num(-loss / TEMPERATURE, nan=-np.inf))
+    comparisons = comparisons_of(table)
+    truths = np.array([table.holds(comparison) for comparison in comparisons], float)
+    members = np.array(list(groups.values()), float)
+    scores = table.first_scores()
+    rules: Rules = defaultdict(float)
+    for _ in range(ROUNDS):
+        shares = softmax(scores) @ members.T
+        slope, curvature = favoured @ members.T - shares, shares * (1 - shares)
+        gain, first, group, step = best_rule(truths, slope, curvature)
+        gain_of_two, second, *rule_of_two = best_rule(truths * truths[first], slope, curvature)
+        if gain_of_two > SECOND_COMPARISON_GAIN * gain:
+            group, step = int(rule_of_two[0]), rule_of_two[1]
+        else:
+            second = 0
+        score = round(LEARNING_RATE * float(np.clip(step, -2, 2)), 2)
+        scores += score * np.outer(truths[first] * truths[second], members[group])
+        condition = " and ".join(sorted({comparisons[first], comparisons[second]} - {""}))
+        rules[condition, list(groups)[group]] += score
+    return rules
 
 
-def held_out_times(table: Table, families: Array) -> Array:
-    times = np.empty(len(families))
-    for family in np.unique(families):
-        times[families == family] = predicted_times(grow(table[families != family], []), table[families == family])
-    return times
+def predicted_times(rules: Rules, groups: dict[Group, Array], table: Table) -> Array:
+    scores = table.first_scores()
+    for (condition, group), score in rules.items():
+        scores += score * np.outer(table.holds(condition), groups[group])
+    return np.asarray(table.times[np.arange(len(scores)), scores.argmax(axis=1)])
 
 
-def named(tree: Tree, table: Table, choices: list[str]) -> Tree:
-    """With names for its numbers. A leaf drops the choices that no matrix of the table would get from its ranking."""
-    if isinstance(tree, list):
-        return [choices[tree[place]] for place in np.unique(table.follow(tree)[0]) if place < len(tree)]
-    sides = {side: named(tree[side], table, choices) for side in ("then", "else")}
-    return {"if": list(INPUTS)[tree["if"]], "below": tree["below"], **sides}
+def text_of(rules: Rules, description: str) -> str:
+    """JSON with a line for each rule. Those of one group stand together."""
+    lines = []
+    for condition, group in sorted(rules, key=lambda rule: (rule[1].shape, rule[1].settings, rule[0])):
+        score = round(rules[condition, group], 2)
+        fields = {"shape": group.shape, "settings": group.settings, "if": condition, "score": score}
+        if score:
+            lines.append("    " + json.dumps({name: value for name, value in fields.items() if value}))
+    model = {"schema_version": 1, "description": description, "inputs": INPUTS, "rules": []}
+    return json.dumps(model, indent=2).replace('"rules": []', '"rules": [\n' + ",\n".join(lines) + "\n  ]") + "\n"
 
 
 def mean(ratios: Array) -> float:
@@ -155,17 +191,19 @@ def mean(ratios: Array) -> float:
     return float(np.exp(np.log(known).mean())) if known.size else float("nan")
 
 
-def judge(table: Table, rows: list[Row]) -> None:
+def judge(table: Table, groups: dict[Group, Array], rows: list[Row]) -> None:
     families = np.array([row["family"] for row in rows])
-    times, best = held_out_times(table, families), np.nanmin(table.times, axis=1)
-    print(f"{'':<22} {'':>5} {'speed over the best choice':>27} {'model over the baseline':>24}")
-    print(f"{'family':<22} {'rows':>5} {'model':>9} {'least':>8} {'rules':>8} {'mean':>15} {'least':>8}")
-    groups = {str(family): families == family for family in np.unique(families)}
-    for name, own in (groups | {"all": np.full(len(rows), True)}).items():
+    members = {str(family): families == family for family in np.unique(families)}
+    times, best = np.empty(len(rows)), np.nanmin(table.times, axis=1)
+    for own in members.values():
+        times[own] = predicted_times(train(table[~own], groups), groups, table[own])
+    print(f"{'':<22} {'':>5} {'over the best choice':>21} {'over the baseline':>26}")
+    print(f"{'family':<22} {'rows':>5} {'mean':>12} {'least':>8} {'mean':>8} {'least':>8} {'< 0.95':>8}")
+    for name, own in (members | {"all": np.full(len(rows), True)}).items():
         speed, speedup = (best / times)[own], (table.baseline / times)[own]
         print(
-            f"{name:<22} {own.sum():5} {mean(speed):9.3f} {speed.min():8.2f} {mean((best / table.by_rules)[own]):8.3f}"
-            f" {mean(speedup):15.2f} {np.fmin.reduce(speedup):8.2f}"
+            f"{name:<22} {own.sum():5} {mean(speed):12.3f} {speed.min():8.2f}"
+            f" {mean(speedup):8.2f} {np.fmin.reduce(speedup):8.2f} {(speedup < 0.95).sum():8}"
         )
     guessed = np.array([float(row.get("first guess", "nan")) for row in rows])
     if count := np.isfinite(guessed).sum():
@@ -175,21 +213,16 @@ def judge(table: Table, rows: list[Row]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("table", type=Path, help="a CSV file of train_times.py")
-    parser.add_argument("--out", type=Path, help="write the tree of all families")
+    parser.add_argument("--out", type=Path, help="write the model of all families")
     args = parser.parse_args()
     rows = read(args.table)
     choices = sorted({name for row in rows for name in row} - {*FACTS, "baseline", "first guess"})
-    table = table_of(rows, choices)
+    table, groups = table_of(rows, choices), groups_of(choices)
     if args.out:
         devices = " and ".join(sorted({row["device"] for row in rows}))
-        model = {
-            "schema_version": 1,
-            "description": f"Made by benches/train.py from the {len(rows)} rows of {args.table.name}: {devices}",
-            "inputs": INPUTS,
-            "tree": named(grow(table, []), table, choices),
-        }
-        args.out.write_text(json.dumps(model, indent=2) + "\n", encoding="utf-8")
-    judge(table, rows)
+        description = f"Made by benches/train.py from the {len(rows)} rows of {args.table.name}: {devices}"
+        args.out.write_text(text_of(train(table, groups), description), encoding="utf-8")
+    judge(table, groups, rows)
 
 
 if __name__ == "__main__":

@@ -28,7 +28,7 @@ VARIABLES = [
     *("cell", "cell_fill"),
 ]
 # Every other column holds times.
-FACTS = ["matrix", "family", "device", *VARIABLES, "by_rules"]
+FACTS = ["matrix", "family", "device", *VARIABLES]
 
 
 def read(table: Path) -> list[Row]:
@@ -54,7 +54,7 @@ def row_of(line: dict[str, Any], family: str | None) -> Row:
     variables = {"stored_bytes": line["variables"]["scalar_bytes"], "vectors": 1, "row_major": 1} | line["variables"]
     numbers = {name: variables[name] for name in VARIABLES} | line["times_us"]
     row = {name: f"{value:.4g}" if isinstance(value, float) else str(int(value)) for name, value in numbers.items()}
-    row |= {name: line[name] for name in ("matrix", "device", "by_rules")}
+    row |= {name: line[name] for name in ("matrix", "device")}
     return row | {"family": family or line["matrix"].rpartition("-")[0]}
 
 

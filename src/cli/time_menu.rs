@@ -50,8 +50,6 @@ struct Line {
     matrix: String,
     device: String,
     variables: Variables,
-    /// The choice that the menu's `prefer` rules make.
-    by_rules: Option<String>,
     /// By the name of a choice, or `baseline`, or `first guess`. What could not be packed or timed is left out.
     times_us: IndexMap<String, f64>,
 }
@@ -101,15 +99,14 @@ fn prepare<'a, T: Scalar>(
     let variables_of = |features| variables(&matrix, features, problem, limits_of(device));
     let variables = variables_of(Features::rough(&matrix));
     let menu = Menu::new(device.kind, &variables);
-    let mut choices = menu.choices().into_iter().map(|(recipe, graph)| (recipe.to_string(), graph)).collect_vec();
+    let mut choices = menu.choices().map(|(recipe, graph)| (recipe.to_string(), graph)).collect_vec();
     if args.first_guess {
         let space = Space::new(&Strategies::for_device(device.kind, vectors), &variables_of(Features::of(&matrix)));
         let guess = space.expect("a built-in strategy file is valid").first_guess(0);
         choices.extend(guess.map(|guess| ("first guess".into(), guess.graph)));
     }
     let built = build(choices.iter().map(|(_, graph)| graph).unique(), &matrix, vectors, compiler);
-    let by_rules = menu.by_rules().next().map(|(recipe, _)| recipe.to_string());
-    let mut line = Line { matrix: name, device: device.name.clone(), variables, by_rules, times_us: IndexMap::new() };
+    let mut line = Line { matrix: name, device: device.name.clone(), variables, times_us: IndexMap::new() };
     Ok(Box::new(move |machine| {
         let (baseline_us, times_us) = measure(args, machine, &matrix, &built).with_context(|| line.matrix.clone())?;
         line.times_us.extend(baseline_us.map(|time_us| ("baseline".into(), time_us)));

@@ -4,9 +4,9 @@ use std::time::{Duration, Instant};
 
 use itertools::Itertools;
 
-use super::builder::{Packed, Rejection};
 use super::events::{Event, Monitor, Suspects};
 use super::inject::{Injection, fault_of};
+use super::preparer::{Packed, Rejection};
 use super::shortlist::{Admission, Listed, Shortlist};
 use super::watched::Watched;
 use crate::backend::{Candidate, Compiled, DeviceError, Executable, Product, Testbed};

@@ -14,6 +14,7 @@ use super::evaluator::{DeviceEvaluator, Pending};
 use super::events::{Event, Monitor};
 use super::inject::is_noisy;
 use super::memory::Memory;
+use super::preparer::Preparer;
 use super::pruning::{self, Roofline};
 use super::reporting::Findings;
 use super::task::{self, Search};
@@ -136,7 +137,7 @@ impl Job<'_> {
         // On a CPU, work in the background would spoil the times.
         let pools = if device.kind == DeviceKind::Cuda || planner.overlap { Pools::new(scope) } else { None };
         let injections = &planner.injections;
-        let builder = Builder::new(matrix, self.compiler.clone(), pools, memory, problem, injections);
+        let builder = Builder::new(Preparer::new(matrix, self.compiler.clone(), memory, problem, injections), pools);
         let harness = Harness::new(testbed, matrix, problem.vectors, problem.cache, planner.seed)?;
         let mut benchmarker =
             Benchmarker::new(testbed, harness, matrix, problem.vectors, memory.spare_layouts(), monitor, injections);

@@ -16,6 +16,7 @@ mod inject;
 mod job;
 mod memory;
 mod observer;
+mod preparer;
 mod process;
 mod pruning;
 mod reporting;

@@ -1,6 +1,6 @@
-//! A graph with no search: a decision tree picks one from a small menu, which is a strategy file.
+//! A graph with no search: a model picks one from a small menu, which is a strategy file.
 //!
-//! `benches/train.py` makes each menu's tree from the times that `spmv-tune time-menu` measures.
+//! `benches/train.py` makes each menu's model from the times that `spmv-tune time-menu` measures.
 
 mod model;
 #[cfg(test)]
@@ -55,8 +55,8 @@ pub fn kernels() -> Vec<Graph> {
 /// The graphs that a prediction chooses among, for one matrix on one device.
 pub struct Menu {
     space: Space,
-    /// The model's choices, the best first. Some may not apply to this matrix.
-    ranking: &'static [Recipe],
+    /// The choices that the menu offers this matrix, the best first.
+    ranking: Vec<Recipe>,
 }
 
 impl Menu {
@@ -67,31 +67,23 @@ impl Menu {
             DeviceKind::Cpu => &*CPU,
         };
         let space = Space::of_built_in(strategies.clone(), variables);
-        Self { space, ranking: model.ranking(variables) }
+        let ranking = model.ranked(space.recipes().expect("a built-in strategy file is valid"), variables);
+        Self { space, ranking }
     }
 
-    /// The graphs to build until one applies: the model's choices, then those of the menu's rules.
+    /// All choices, the best first. Several may give the same graph.
+    pub fn choices(&self) -> impl Iterator<Item = (&Recipe, Graph)> {
+        self.ranking.iter().filter_map(|recipe| Some((recipe, self.space.follow(recipe)?.graph)))
+    }
+
+    /// The graphs to build until one applies: for each layout, the best.
     pub fn best_first(&self) -> impl Iterator<Item = Graph> {
-        let offered = |recipe: &Recipe| self.space.follow(recipe).filter(|it| self.space.recipe(&it.point) == *recipe);
-        let ranked = self.ranking.iter().filter_map(offered).map(|choice| choice.graph);
-        ranked.chain(self.by_rules().map(|(_, graph)| graph)).unique()
+        self.choices().map(|(_, graph)| graph).unique_by(Graph::layout_key)
     }
 
     /// The best graph, as a search would compile it.
     pub fn for_search(&self) -> Option<Graph> {
         let best = self.best_first().next()?;
         Some(Graph { schedule: Schedule { precompiled: false, ..best.schedule }, ..best })
-    }
-
-    /// What the `prefer` rules make of each shape, the preferred shapes first.
-    pub fn by_rules(&self) -> impl Iterator<Item = (Recipe, Graph)> {
-        let guesses = (0..self.space.shapes()).filter_map(|shape| self.space.first_guess(shape));
-        guesses.map(|guess| (self.space.recipe(&guess.point), guess.graph))
-    }
-
-    /// All choices. Several may give the same graph.
-    pub fn choices(&self) -> Vec<(Recipe, Graph)> {
-        let choices = self.space.combinations().expect("every combination of a menu is a graph");
-        choices.into_iter().map(|choice| (self.space.recipe(&choice.point), choice.graph)).collect()
     }
 }

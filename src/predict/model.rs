@@ -1,7 +1,10 @@
-//! A decision tree over a matrix's features, whose leaves rank the choices of a menu.
+//! Rules that score the choices of a menu by a matrix's features.
+
+use std::sync::LazyLock;
 
 use indexmap::IndexMap;
-use minijinja::{Environment, UndefinedBehavior};
+use itertools::Itertools;
+use minijinja::{Environment, Expression, UndefinedBehavior, Value};
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 
@@ -10,31 +13,49 @@ use crate::search::{Recipe, Variables};
 
 const SCHEMA_VERSION: u32 = 1;
 
-#[derive(Debug, Deserialize)]
+#[derive(Deserialize)]
 pub struct Model {
-    /// What the tree may ask about: expressions over the variables of a strategy file.
-    pub inputs: IndexMap<String, String>,
-    pub tree: Node,
+    /// What a rule may ask about, from the variables of a strategy file.
+    inputs: IndexMap<String, Formula>,
+    pub rules: Vec<Rule>,
 }
 
-#[derive(Debug, Deserialize)]
-#[serde(untagged)]
-pub enum Node {
-    Question {
-        #[serde(rename = "if")]
-        input: String,
-        below: f64,
-        then: Box<Node>,
-        #[serde(rename = "else")]
-        otherwise: Box<Node>,
-    },
-    /// The best first.
-    Ranking(#[serde(deserialize_with = "recipes")] Vec<Recipe>),
+/// Where its condition holds, it adds to the score of the choices that it names.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Rule {
+    #[serde(rename = "if")]
+    condition: Option<Formula>,
+    /// With none, choices of any shape.
+    pub shape: Option<String>,
+    /// A choice must have one of these, if there are any.
+    #[serde(default)]
+    pub settings: Vec<String>,
+    score: f64,
 }
 
-fn recipes<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Recipe>, D::Error> {
-    let parse = |text: &String| Recipe::parse(text).ok_or_else(|| D::Error::custom(format!("{text:?} is no choice")));
-    Vec::deserialize(deserializer)?.iter().map(parse).collect()
+struct Formula(Expression<'static, 'static>);
+
+impl<'de> Deserialize<'de> for Formula {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        static JINJA: LazyLock<Environment> = LazyLock::new(|| {
+            let mut jinja = Environment::empty();
+            jinja.set_undefined_behavior(UndefinedBehavior::Strict);
+            jinja
+        });
+        JINJA.compile_expression_owned(String::deserialize(deserializer)?).map(Self).map_err(D::Error::custom)
+    }
+}
+
+impl Formula {
+    fn value(&self, scope: &Value) -> Value {
+        self.0.eval(scope).expect("a model's formula names only what it is given")
+    }
+}
+
+/// The pieces of a choice's name, as `lane=8` and `unroll=4` of `slices; lane=8; kernel=block=256,unroll=4`.
+pub fn settings_of(choice: &Recipe) -> Vec<String> {
+    choice.to_string().split("; ").skip(1).flat_map(|parameter| parameter.split(',')).map_into().collect()
 }
 
 impl Model {
@@ -42,20 +63,25 @@ impl Model {
         json::parse(text, SCHEMA_VERSION)
     }
 
-    /// Panics if the tree asks about an input that is not a number.
-    pub fn ranking(&self, variables: &Variables) -> &[Recipe] {
-        let (scope, mut jinja) = (variables.scope(), Environment::empty());
-        jinja.set_undefined_behavior(UndefinedBehavior::Strict);
-        let mut node = &self.tree;
-        loop {
-            match node {
-                Node::Ranking(ranking) => return ranking,
-                Node::Question { input, below, then, otherwise } => {
-                    let value = jinja.compile_expression(&self.inputs[input]).and_then(|it| it.eval(&scope));
-                    let value = value.and_then(f64::try_from).expect("a model's input is a number");
-                    node = if value < *below { then } else { otherwise };
-                }
-            }
-        }
+    /// The choices, the best first. Those with equal scores are in the order of their names, as in training.
+    pub fn ranked(&self, choices: Vec<Recipe>, variables: &Variables) -> Vec<Recipe> {
+        let scope = Value::from(variables.scope());
+        let inputs = Value::from_pairs(self.inputs.iter().map(|(name, input)| (name.as_str(), input.value(&scope))));
+        let holds = |rule: &&Rule| rule.condition.as_ref().is_none_or(|condition| condition.value(&inputs).is_true());
+        let rules = self.rules.iter().filter(holds).collect_vec();
+        let score = |choice: &Recipe| -> f64 {
+            let settings = settings_of(choice);
+            rules.iter().filter(|rule| rule.names(&choice.shape, &settings)).map(|rule| rule.score).sum()
+        };
+        let mut scored = choices.into_iter().map(|choice| (score(&choice), choice.to_string(), choice)).collect_vec();
+        scored.sort_by(|a, b| b.0.total_cmp(&a.0).then_with(|| a.1.cmp(&b.1)));
+        scored.into_iter().map(|(.., choice)| choice).collect()
+    }
+}
+
+impl Rule {
+    fn names(&self, shape: &str, settings: &[String]) -> bool {
+        self.shape.as_ref().is_none_or(|own| own == shape)
+            && (self.settings.is_empty() || self.settings.iter().any(|own| settings.contains(own)))
     }
 }

@@ -1,6 +1,6 @@
 use itertools::iproduct;
 
-use super::model::Node;
+use super::model::settings_of;
 use super::*;
 use crate::matrix::{Features, Order, Vectors};
 
@@ -31,12 +31,12 @@ fn matrices(vectors: Vectors) -> impl Iterator<Item = Variables> {
 }
 
 #[test]
-fn every_matrix_gets_a_graph_of_its_menu() {
+fn every_matrix_is_offered_choices_and_each_gives_a_graph() {
     for (kind, vectors, _) in menus() {
         for variables in matrices(vectors) {
             let menu = Menu::new(kind, &variables);
-            let best = menu.best_first().next().unwrap();
-            assert!(menu.choices().iter().any(|(_, graph)| *graph == best), "{best} for {variables:?}");
+            assert!(!menu.ranking.is_empty(), "{variables:?}");
+            assert_eq!(menu.choices().count(), menu.ranking.len(), "{variables:?}");
         }
     }
 }
@@ -51,41 +51,40 @@ fn every_choice_for_one_vector_has_a_kernel_that_is_compiled_at_first_use() {
     }
 }
 
-/// A menu that was edited without training its model again would otherwise fall back on its rules unnoticed.
+/// A menu that was edited without training its model again would otherwise go unnoticed.
 #[test]
-fn every_model_asks_about_its_own_inputs_and_names_choices_of_its_menu() {
+fn every_rule_names_a_shape_and_settings_of_its_menu() {
     for (_, _, Predictor { strategies, model }) in menus() {
-        let is_offered = |recipe: &Recipe| {
-            let shape = strategies.shapes.iter().find(|shape| shape.name == recipe.shape).unwrap();
-            shape.parameters().count() == recipe.parameters.len()
-                && shape
-                    .parameters()
-                    .all(|(name, choices)| choices.iter().any(|it| it.label == recipe.parameters[name]))
-        };
-        let mut nodes = vec![&model.tree];
-        while let Some(node) = nodes.pop() {
-            match node {
-                Node::Ranking(ranking) => assert_eq!(ranking.iter().find(|recipe| !is_offered(recipe)), None),
-                Node::Question { input, then, otherwise, .. } => {
-                    assert!(model.inputs.contains_key(input), "{input}");
-                    nodes.extend([&**then, &**otherwise]);
-                }
-            }
+        let mut settings = Vec::new();
+        for (name, values) in strategies.shapes.iter().flat_map(|shape| shape.parameters()) {
+            settings.extend(values.iter().flat_map(|value| settings_of(&choice("", name, &value.label))));
+        }
+        for rule in &model.rules {
+            assert!(rule.shape.iter().all(|name| strategies.shapes.iter().any(|shape| shape.name == *name)));
+            assert_eq!(rule.settings.iter().find(|setting| !settings.contains(setting)), None);
         }
     }
 }
 
+fn choice(shape: &str, parameter: &str, value: &str) -> Recipe {
+    Recipe { shape: shape.into(), parameters: [(parameter.into(), value.into())].into() }
+}
+
 #[test]
-fn a_tree_is_followed_by_sizes_relative_to_the_device() {
+fn the_rules_that_hold_add_up_by_sizes_relative_to_the_device() {
     let model = Model::parse(
-        r#"{"schema_version": 1, "inputs": {"work": "nnz / multiprocessors"},
-            "tree": {"if": "work", "below": 2.5, "then": ["a; lane=2; kernel=block=64", "b"], "else": ["c"]}}"#,
+        r#"{"schema_version": 1, "inputs": {"work": "nnz / multiprocessors"}, "rules": [
+            {"shape": "a", "score": 1},
+            {"settings": ["unroll=4", "unroll=8"], "if": "work < 2.5 and work >= 1", "score": 2},
+            {"shape": "b", "settings": ["unroll=2"], "score": -0.5}]}"#,
     );
     let model = model.unwrap();
     let ranking = |multiprocessors| {
         let mut variables = Variables { features: Features { nnz: 10, ..Features::default() }, ..Variables::default() };
         variables.limits.multiprocessors = multiprocessors;
-        model.ranking(&variables).iter().join(" | ")
+        let choices = [("b", "x,unroll=2"), ("b", "x,unroll=4"), ("a", "x,unroll=2")];
+        model.ranked(choices.map(|(shape, kernel)| choice(shape, "k", kernel)).into(), &variables).iter().join(" | ")
     };
-    assert_eq!([ranking(5), ranking(4)], ["a; lane=2; kernel=block=64 | b", "c"]);
+    assert_eq!(ranking(5), "b; k=x,unroll=4 | a; k=x,unroll=2 | b; k=x,unroll=2");
+    assert_eq!(ranking(4), "a; k=x,unroll=2 | b; k=x,unroll=4 | b; k=x,unroll=2");
 }

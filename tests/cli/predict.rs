@@ -63,10 +63,10 @@ fn the_search_tries_the_prediction_unless_it_was_given_other_strategies() {
 }
 
 #[test]
-fn the_menu_is_timed_with_the_choice_of_its_rules_and_a_baseline() {
+fn the_menu_is_timed_with_a_baseline() {
     let [line, _] = Desk::new().texts("time-menu a.mtx --device cpu --baseline sprs --first-guess", 0);
     let line: Value = serde_json::from_str(&line).unwrap();
-    for name in ["baseline", "first guess", line["by_rules"].as_str().unwrap()] {
+    for name in ["baseline", "first guess", "slices; window=1024; long=16"] {
         assert!(line["times_us"][name].as_f64().unwrap() > 0.0, "{name} in {line}");
     }
 }

@@ -47,16 +47,6 @@ impl fmt::Display for Recipe {
     }
 }
 
-impl Recipe {
-    /// Reads what [`Display`](fmt::Display) writes.
-    pub fn parse(text: &str) -> Option<Self> {
-        let mut pieces = text.split("; ");
-        let shape = pieces.next()?.to_owned();
-        let parameters = pieces.map(|piece| piece.split_once('=').map(|(name, label)| (name.into(), label.into())));
-        Some(Self { shape, parameters: parameters.collect::<Option<_>>()? })
-    }
-}
-
 #[derive(Debug)]
 pub struct Space {
     jinja: Arc<Jinja>,
@@ -213,12 +203,16 @@ impl Space {
         self.nearest(shape, &wishes, &mut Allowance::default()).ok()?
     }
 
-    /// Every combination that gives a graph, even the same one as another. It is for small spaces.
-    pub fn combinations(&self) -> Result<Vec<Candidate>, FieldError> {
+    /// Every allowed combination of values, without the cost of making its graph. It is for small spaces.
+    pub fn recipes(&self) -> Result<Vec<Recipe>, FieldError> {
         let mut stack = (0..self.shapes()).rev().map(|shape| self.start(shape)).collect_vec();
         let (mut found, mut allowance) = (Vec::new(), Allowance::default());
         while let Some(partial) = stack.pop() {
-            found.extend(self.expand(partial, &mut stack, &mut allowance)?);
+            if partial.point.choices.len() == self.shapes[partial.point.shape].parameters().count() {
+                found.push(self.recipe(&partial.point));
+            } else {
+                self.expand(partial, &mut stack, &mut allowance)?;
+            }
         }
         Ok(found)
     }
