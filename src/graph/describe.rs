@@ -23,6 +23,44 @@ impl Graph {
         };
         format!("It {}, and runs {runs}.", clauses.iter().unique().join(", "))
     }
+
+    /// The same of only the branches that a matrix's rows take. A path is the class or kind at each division.
+    pub fn describe_along(&self, paths: &[Vec<u32>]) -> String {
+        let mut taken = self.clone();
+        if !paths.is_empty() {
+            keep_in_part(&mut taken.part, paths.iter().map(Vec::as_slice).collect());
+        }
+        taken.describe()
+    }
+}
+
+fn keep_in_part(part: &mut Part, paths: Vec<&[u32]>) {
+    match &mut part.then {
+        PartStep::RowDiv(_, branches) | PartStep::ColDiv(_, branches) => keep_taken(branches, paths, keep_in_part),
+        PartStep::Compress(compressed) => keep_in_body(&mut compressed.body, paths),
+    }
+}
+
+fn keep_in_body(body: &mut Body, paths: Vec<&[u32]>) {
+    if let BodyStep::RowDiv(_, branches) = &mut body.then {
+        keep_taken(branches, paths, keep_in_body);
+    }
+}
+
+fn keep_taken<T>(branches: &mut Branches<T>, mut paths: Vec<&[u32]>, keep_within: fn(&mut T, Vec<&[u32]>)) {
+    let mut kept = Vec::new();
+    // From the last branch, each takes the remaining classes from its key up.
+    while let Some((key, mut branch)) = branches.0.pop() {
+        let own = paths
+            .extract_if(.., |path| path.first().is_some_and(|&class| class >= key))
+            .map(|path| &path[1..])
+            .collect_vec();
+        if !own.is_empty() {
+            keep_within(&mut branch, own);
+            kept.insert(0, (key, branch));
+        }
+    }
+    branches.0 = kept;
 }
 
 const SORTS: &str = "sorts rows by length";

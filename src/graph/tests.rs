@@ -118,6 +118,19 @@ fn too_many_branches_and_too_deep_a_nest_are_refused() {
 }
 
 #[test]
+fn the_branches_that_no_row_takes_are_not_described() {
+    let graph = "input > row-div(lowest=4,highest=64) {0: compress > block-rows(64) > row-div(lowest=2,highest=2) \
+        {0: thread-row, 1: warp-rows(8) > cols8}, 2: compress > warp-cols(64) > cols16}";
+    let graph: Graph = graph.parse().unwrap();
+    assert_eq!(graph.describe_along(&[vec![1, 0]]), "It gives a row one lane, and runs as one kernel.");
+    assert_eq!(
+        graph.describe_along(&[vec![4]]),
+        "It cuts long rows across warps, stores 16-bit column indices, and runs as one kernel."
+    );
+    assert_eq!(graph.describe_along(&[vec![0, 0], vec![0, 1], vec![2]]), graph.describe());
+}
+
+#[test]
 fn a_graph_says_what_it_does_and_whether_it_uses_values() {
     assert_eq!(
         Graph::default().describe(),

@@ -233,6 +233,11 @@ impl Outputs {
 }
 
 impl Summary {
+    /// The class or kind taken at each division of the graph, unless the walk belongs to no branch.
+    pub fn path(&self) -> Option<Vec<u32>> {
+        (!self.only_zeroes).then(|| [&self.part[..], &self.body].concat())
+    }
+
     pub fn padding(&self) -> usize {
         self.positions - self.entries
     }

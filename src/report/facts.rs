@@ -35,7 +35,7 @@ impl Facts {
     fn of(walk: &Walk, procedure: &Procedure) -> Self {
         let summary = &walk.summary;
         Self {
-            path: (!summary.only_zeroes).then(|| [&summary.part[..], &summary.body].concat()),
+            path: summary.path(),
             rows: summary.runs,
             entries: summary.entries,
             padding: summary.padding(),

@@ -27,7 +27,7 @@ pub fn shortened(text: impl ToString, width: usize) -> String {
         return String::from_iter(chars);
     }
     let (start, end) = (&chars[..width - width / 3 - 3], &chars[chars.len() - width / 3..]);
-    format!("{} … {}", String::from_iter(start), String::from_iter(end))
+    format!("{} … {}", String::from_iter(start).trim_end(), String::from_iter(end).trim_start())
 }
 
 /// A time to about three figures.
