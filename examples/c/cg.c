@@ -1,5 +1,5 @@
 // Conjugate gradients on the CPU, for the 5-point Laplacian on a square grid.
-//   cc cg.c $(pkg-config --cflags --libs spmv_tune) -o cg
+//   cc cg.c $(pkg-config --cflags --libs spmv_tune) -Wl,-rpath,PREFIX/lib -o cg
 #include <spmv_tune.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -43,7 +43,7 @@ pub fn run(args: Args) -> Result<Exit> {
     let winners = items.iter().filter_map(|item| cache.peek(item)).map(|winner| {
         let budget = match winner.budget_s {
             None => "exhaustive".into(),
-            Some(0.0) => "unfinished".into(),
+            Some(0.0) => "cut short or disturbed".into(),
             Some(budget_s) => format!("{budget_s} s"),
         };
         let speedup = winner.speedup.map(|speedup| format!("{speedup:.2}×")).unwrap_or_default();

@@ -47,15 +47,15 @@ pub fn run(args: Args) -> Result<Exit> {
     args.device.threads.install()?;
     let machine = args.device.open()?;
     let Source { name, matrix, .. } = args.read.read(&args.matrix)?;
-    let plan = dispatch!(&matrix, matrix => predict(&args, machine.device(), matrix, name))?;
+    let (plan, kernel) = dispatch!(&matrix, matrix => predict(&args, machine.device(), matrix, name))?;
     if let Some(file) = file {
         file.write_json(&plan)?;
     }
-    args.json.deliver(&plan, summary(&plan))?;
+    args.json.deliver(&plan, summary(&plan, &kernel))?;
     Ok(Exit::Done)
 }
 
-fn predict<T: Scalar>(args: &Args, device: &Device, matrix: &Matrix<T>, name: String) -> Result<Plan> {
+fn predict<T: Scalar>(args: &Args, device: &Device, matrix: &Matrix<T>, name: String) -> Result<(Plan, String)> {
     let demands = args.problem.demands(args.read.stored());
     let cache_folder = Cache::default_folder().filter(|_| !args.no_cache).map(Into::into);
     let planner = Planner { cache_folder, ..Planner::new(args.device.device, Duration::ZERO) };
@@ -63,13 +63,13 @@ fn predict<T: Scalar>(args: &Args, device: &Device, matrix: &Matrix<T>, name: St
     Ok(planner.predict(device, &target, demands.problem::<T>(args.read.transpose), name)?)
 }
 
-fn summary(plan: &Plan) -> String {
+fn summary(plan: &Plan, kernel: &str) -> String {
     let (matrix, device) = (plain(&plan.tuned_for.matrix), plain(&plan.tuned_for.device));
     let origin = if plan.predicted {
         "A prediction: nothing was timed, and `tune` may find a faster graph."
     } else {
         "The winner of an earlier search, from the cache."
     };
-    let (kernel, graph) = (plan.graph.describe(), shortened(&plan.graph, 100));
+    let graph = shortened(&plan.graph, 100);
     format!("{origin}\n{kernel}\n\n{matrix}, {}, on {device}\n{graph}", plan.precision)
 }

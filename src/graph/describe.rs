@@ -13,8 +13,10 @@ impl Graph {
         clauses.extend(lanes(&leaves));
         clauses.extend(leaves.iter().filter_map(|&(block, leaf)| sharing(block, leaf)).map(String::from));
         let stored = leaves.iter().flat_map(|(_, leaf)| stored(&leaf.storage)).unique().collect_vec();
-        if !stored.is_empty() {
-            clauses.push(format!("stores {}", stored.join(" and ")));
+        match stored.split_last() {
+            None => {}
+            Some((only, [])) => clauses.push(format!("stores {only}")),
+            Some((last, others)) => clauses.push(format!("stores {} and {last}", others.join(", "))),
         }
         let runs = match self.schedule.kind {
             ScheduleKind::Streams => "as concurrent kernels",

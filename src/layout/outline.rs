@@ -164,6 +164,11 @@ pub struct SummedRows {
 }
 
 impl Outline {
+    /// The branches of the graph that some rows take.
+    pub fn paths(&self) -> Vec<Vec<u32>> {
+        self.walks().filter_map(|walk| walk.summary.path()).collect()
+    }
+
     pub fn walks(&self) -> impl Iterator<Item = &Walk> {
         self.procedures.iter().flat_map(Procedure::walks)
     }

@@ -156,7 +156,8 @@ impl Plan {
             others
                 .push(self.stored.map_or("values that are not rounded".into(), |it| format!("values stored as {it}")));
         } else if self.values.fingerprint(matrix) != tuned.fingerprint {
-            others.push(format!("another matrix ({:?}, {})", tuned.matrix, self.precision));
+            let or_values = if self.values == Values::File { " or other values" } else { "" };
+            others.push(format!("another matrix{or_values} ({:?}, {})", tuned.matrix, self.precision));
         }
         if self.vectors() != vectors {
             others.push(self.vectors().to_string());

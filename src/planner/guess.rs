@@ -50,7 +50,7 @@ impl Planner {
         })
     }
 
-    /// The plan that [`guess`](Self::guess) would load. The matrix is packed, to see that the graph applies.
+    /// The plan that [`guess`](Self::guess) would load, and its description. The matrix is packed, to see that the graph applies.
     #[cfg(feature = "cli")]
     pub fn predict<T: Scalar>(
         &self,
@@ -58,10 +58,13 @@ impl Planner {
         target: &Target<T>,
         problem: Problem,
         name: String,
-    ) -> Result<Plan, BuildError> {
-        let pack =
-            |graph, target: &Target<T>| PlanOrGraph::Graph(graph).build(target, Some(device), drop, |_, _| Ok(()));
-        Ok(self.first_that_builds(device, target, problem, name, pack)?.0)
+    ) -> Result<(Plan, String), BuildError> {
+        let pack = |graph, target: &Target<T>| {
+            PlanOrGraph::Graph(graph).build(target, Some(device), drop, |_, layout| Ok(layout.outline.paths()))
+        };
+        let (plan, paths) = self.first_that_builds(device, target, problem, name, pack)?;
+        let description = plan.graph.describe_along(&paths);
+        Ok((plan, description))
     }
 
     fn first_that_builds<T: Scalar, R>(

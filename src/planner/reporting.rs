@@ -103,10 +103,9 @@ fn best<T: Scalar>(matrix: &Matrix<T>, winner: &Winner<T>, problem: Problem, roo
     let bytes = winner.layout_bytes + (matrix.rows() + matrix.cols()) * vectors * size_of::<T>();
     let flops = (matrix.nnz() * vectors) as f64 * if T::KIND.is_complex() { 8.0 } else { 2.0 };
     let bandwidth = roofline.bytes_per_us(if problem.cache == CacheMode::Cold { usize::MAX } else { bytes });
-    let paths: Vec<_> = outline.walks().filter_map(|walk| walk.summary.path()).collect();
     Best {
         graph: winner.graph.clone(),
-        description: winner.graph.describe_along(&paths),
+        description: winner.graph.describe_along(&outline.paths()),
         time_us,
         spread: measured.spread,
         gflops: flops / time_us / 1e3,

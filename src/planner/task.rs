@@ -140,7 +140,10 @@ impl Search<'_> {
         }
         earlier.retain(|trial| evaluator.log.trial(&trial.graph).is_none());
         if !earlier.is_empty() && self.checkpoint.is_start() {
-            evaluator.monitor.note(format!("going on from {} candidates in the cache", earlier.len()));
+            evaluator.monitor.note(format!(
+                "the search in the cache was shorter, cut short or disturbed; going on from {} of its candidates",
+                earlier.len()
+            ));
         }
         evaluator.log.adopt(earlier.into_iter().chain(self.checkpoint.trials.clone()));
     }

@@ -81,7 +81,7 @@ impl<'a> Summary<'a> {
             line(f, "", over("plain CSR", plain_csr))?;
         }
         match pays_off_after {
-            None => line(f, "", format_args!("The baseline wins: use {} for this matrix.", fastest.name)),
+            None => line(f, "", format_args!("The baseline wins: use {} for this matrix.", in_words(&fastest.name))),
             Some(_) if strategies.is_none() || *cached => Ok(()),
             Some(count) => line(
                 f,
@@ -106,12 +106,14 @@ impl<'a> Summary<'a> {
         if !best.deterministic {
             prose(f, "", "That order may change between runs, and y's last bits with it. --deterministic fixes it.")?;
         }
-        let valid_for = match values {
+        let tuned_for = match values {
             Values::Random => "Any values in this pattern.",
-            Values::File if best.uses_values => "These values only. If they will change, tune with --values changing.",
-            Values::File => "These values. For a plan that takes new ones, tune with --values changing.",
+            Values::File if best.uses_values => {
+                "These values, which the storage exploits. If they will change, use --values changing."
+            }
+            Values::File => "These values. To update them in place, tune with --values changing.",
         };
-        prose(f, "Valid for", valid_for)
+        prose(f, "Tuned for", tuned_for)
     }
 
     fn setting(&self, f: &mut Formatter) -> fmt::Result {
@@ -157,7 +159,8 @@ impl<'a> Summary<'a> {
                 ..1.005 => "about level".into(),
                 ratio => format!("{:.0}% slower", 100.0 * (ratio - 1.0)),
             };
-            format!("{gap:>11}  {}", trial.recipe.as_ref().map_or("the default graph", |recipe| &recipe.shape))
+            let shape = trial.recipe.as_ref().map(|recipe| format!("the shape `{}`", recipe.shape));
+            format!("{gap:>11}: {}", shape.as_deref().unwrap_or("the default graph"))
         };
         lines(f, "Runners-up", leaders.skip(1).take(RUNNERS_UP).map(row))
     }
@@ -180,6 +183,7 @@ impl<'a> Summary<'a> {
         let Report { candidates, tuning_s, read_s, .. } = self.report;
         let counts = candidates.iter().map(|trial| trial.status).sorted().dedup_with_count();
         let counts = counts.map(|(count, status)| format!("{count} {}", word(status))).join(", ");
+        let counts = format!("of the candidates, {counts}");
         let outcome = match self.report {
             Report { cached: true, .. } => "the plan came from the cache, and was timed afresh".into(),
             Report { interrupted: true, .. } => format!("{counts}; interrupted"),
@@ -187,7 +191,16 @@ impl<'a> Summary<'a> {
             Report { complete: false, .. } => format!("{counts}; a larger --budget would try more"),
             _ => counts,
         };
-        write!(f, "{:<LABEL_WIDTH$}{tuning_s:.1} s, after {read_s:.1} s of reading: {outcome}", "Took")
+        write!(f, "{:<LABEL_WIDTH$}{tuning_s:.1} s, after {read_s:.1} s of reading; {outcome}", "Took")
+    }
+}
+
+/// A baseline as a user would look for it.
+fn in_words(baseline: &str) -> &str {
+    match baseline {
+        "sprs" => "a plain CSR product on one thread",
+        "csr-threaded" => "a plain CSR product on several threads",
+        name => name,
     }
 }
 

@@ -199,7 +199,11 @@ fn a_runner_up_is_held_against_the_winners_own_race_and_never_looks_faster() {
     let trials = json!([trial("thread-row", 10.0), trial("warp-rows(2)", 9.9), trial("warp-rows(4)", 11.0)]);
     store(&desk, "a", 12.0, &[("/best/graph", trials[0]["graph"].clone()), ("/candidates", trials)]);
     let [screen, _] = texts(&desk.run("report a.json"), 0);
-    assert!(screen.contains("about level  warp-rows(2)") && screen.contains("10% slower  warp-rows(4)"), "{screen}");
+    assert!(
+        screen.contains("about level: the shape `warp-rows(2)`")
+            && screen.contains("10% slower: the shape `warp-rows(4)`"),
+        "{screen}"
+    );
 }
 
 #[test]

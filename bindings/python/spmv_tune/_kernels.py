@@ -33,14 +33,17 @@ _PICKLE_VERSION = 2
 class Kernels:
     def __init__(self, a: Entries | GpuEntries, settings: Settings, search: Search | None = None) -> None:
         use_own_packages()
+        must_change = settings.changing
         if (plan := settings.plan) is not None:
             # Kernels that are made from these later have no plan, and must be alike.
-            stored = settings.stored or json.loads(plan.to_json()).get("stored")
+            fields = json.loads(plan.to_json())
+            stored, changing = settings.stored or fields.get("stored"), must_change or fields["values"] == "random"
             vectors, order = settings.vectors or plan.vectors, settings.order or plan.order
-            settings = replace(settings, stored=stored, vectors=vectors, order=order)
+            settings = replace(settings, changing=changing, stored=stored, vectors=vectors, order=order)
         self.native, notes = _native.build(a, settings, search)
-        if settings.changing and not self.native.takes_updates:
+        if must_change and not self.native.takes_updates:
             raise ValueError('the plan holds for one set of values only; tune one with values="changing"')
+        settings = replace(settings, changing=self.native.takes_updates)
         self.dtype = a.values.dtype
         self.settings = replace(settings, device=self.native.device, adjoint=False, plan=None, adjoint_plan=None)
         self.pattern = Pattern(a, self.native) if settings.changing else None

@@ -64,7 +64,7 @@ class Operator(LinearOperator):  # type: ignore[misc]
         plan: A `Plan` or its file. By default it is the cache's, or else a prediction.
         adjoint_plan: The same for the adjoint.
         device: "cpu", "cuda" or "cuda:N". By default it is where `a` lies.
-        values: "changing" allows `update`.
+        values: "changing" allows `update`, as does a plan that was made for changing values.
         vectors: The number of vectors to be fast for. Any other number works too. By default it is the plan's, or 1.
         order: "row" if the X of `A @ X` will have contiguous rows, or "column". The other works too.
             By default it is the plan's, or "row".

@@ -78,3 +78,15 @@ def test_a_bad_update_changes_nothing() -> None:
     with pytest.raises(ValueError, match='values="changing"'):
         Operator(a).update(a)
     numpy.testing.assert_array_equal(A @ numpy.eye(2), a.toarray())
+
+
+@pytest.mark.parametrize("adjoint", [False, True])
+def test_a_plan_for_changing_values_allows_updates_by_itself(backend: Backend, adjoint: bool) -> None:
+    a, x = scipy.sparse.csr_array(numpy.tri(50)), numpy.arange(50.0)
+    plans = {values: Operator(backend.matrix(a), values=values).plan for values in ("fixed", "changing")}
+    A = Operator(backend.matrix(a), plan=plans["changing"], adjoint=adjoint)
+    b = with_values(a, numpy.arange(float(a.nnz)))
+    A.update(b)
+    backend.check(A.T @ backend.array(x), b.T @ x)
+    with pytest.raises(ValueError, match="are fixed"):
+        Operator(backend.matrix(a), plan=plans["fixed"]).update(b)
