@@ -96,6 +96,8 @@ def test_a_faulting_candidate_costs_only_itself(arrays: Backend, monkeypatch: py
 def test_ctrl_c_ends_a_search_and_keeps_its_trials(arrays: Backend, cache: Path) -> None:
     script = f"""
 import io, os, signal, sys, spmv_tune
+# A shell's background job starts with this signal ignored.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 class Terminal(io.StringIO):
     def write(self, text):
         if "tried; best" in text:
