@@ -30,18 +30,29 @@ ADJOINT_OF = (ADJOINT, CONJUGATE, PLAIN, TRANSPOSE)
 _PICKLE_VERSION = 2
 
 
+def _completed_by_plan(settings: Settings) -> Settings:
+    """Takes from the plan what the caller left open. Kernels made from these later have no plan, and must be alike."""
+    plan = settings.plan
+    if plan is None:
+        return settings
+    fields = json.loads(plan.to_json())
+    return replace(
+        settings,
+        # "random" is the plan file's word for changing values.
+        changing=settings.changing or fields["values"] == "random",
+        stored=settings.stored or fields.get("stored"),
+        vectors=settings.vectors or plan.vectors,
+        order=settings.order or plan.order,
+    )
+
+
 class Kernels:
     def __init__(self, a: Entries | GpuEntries, settings: Settings, search: Search | None = None) -> None:
         use_own_packages()
-        must_change = settings.changing
-        if (plan := settings.plan) is not None:
-            # Kernels that are made from these later have no plan, and must be alike.
-            fields = json.loads(plan.to_json())
-            stored, changing = settings.stored or fields.get("stored"), must_change or fields["values"] == "random"
-            vectors, order = settings.vectors or plan.vectors, settings.order or plan.order
-            settings = replace(settings, changing=changing, stored=stored, vectors=vectors, order=order)
+        asked_for_updates = settings.changing
+        settings = _completed_by_plan(settings)
         self.native, notes = _native.build(a, settings, search)
-        if must_change and not self.native.takes_updates:
+        if asked_for_updates and not self.native.takes_updates:
             raise ValueError('the plan holds for one set of values only; tune one with values="changing"')
         settings = replace(settings, changing=self.native.takes_updates)
         self.dtype = a.values.dtype
