@@ -43,7 +43,8 @@ impl Planner {
     ) -> Result<(Plan, Executable<T>), BuildError> {
         let compiler = self.compiler(machine);
         self.first_that_builds(machine.device(), target, problem, name, |graph, target| {
-            if graph.schedule.precompiled {
+            // With no cache to keep them, the other kernels would be compiled in every process, and mostly for nothing.
+            if graph.schedule.precompiled && compiler.cache.is_some() {
                 precompile(&compiler, machine.device(), problem)?;
             }
             PlanOrGraph::Graph(graph).load(target, machine, &compiler, drop)

@@ -50,7 +50,8 @@ impl Applied {
             }
             Format::Tree => {
                 lines(&tree, "", &mut text);
-                text += &format!("\n{}\nThe layout takes {}.", self.graph.describe(), HumanBytes(self.bytes as u64));
+                let description = self.graph.describe_along(&layout.outline.paths());
+                text += &format!("\n{description}\nThe layout takes {}.", HumanBytes(self.bytes as u64));
             }
         }
         text
