@@ -44,11 +44,11 @@ INPUTS = {
 # A time's loss is its logarithm. It counts this many times more where it is longer than the baseline's.
 BEHIND_BASELINE = 2.0
 # A choice with this much more loss than another is favoured e times less.
-TEMPERATURE = 0.1
+TEMPERATURE = 0.05
 ROUNDS = 200
 LEARNING_RATE = 0.5
 # It is added to the curvature, so that a rule which few matrices support gets a small score.
-DAMPING = 10.0
+DAMPING = 3.0
 # Thresholds are tried at so many quantiles of each input.
 QUANTILES = 16
 # A condition gets a second comparison only if that multiplies its gain by this.

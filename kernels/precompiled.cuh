@@ -1,115 +1,90 @@
-// The tables and arrays of a kernel that serves any matrix. They find their sizes among its arguments, as
-// `src/codegen/precompiled.rs` writes them.
+// The tables and arrays of a kernel that serves any matrix. A warp finds all that its slice needs in one header, so
+// it waits for memory no more often than with a table of starts.
 
-// An array's place counts cache lines from `data`.
-constexpr u32 NO_ARRAY = ~0u;
-
-// Item `i` is base + i · slope, plus the item of an array if there is one. The item at `last` is an exception.
-struct TableSizes {
-  u32 base, slope, array, last, last_item;
+// As `src/layout/pack/headers.rs` writes it. A place counts 32-bit words from `data`.
+struct alignas(16) Header {
+  u32 cols, vals, holes, steps, first_col, row, route;
+  u8 columns, lanes, outputs, lists_rows;
 };
 
-struct ListSizes {
-  TableSizes base, offsets;
-  u32 stride;
-};
+constexpr u32 NO_PLACE = ~0u;
 
-// One walk. `lanes` is a row's.
-struct Part {
-  u32 walk, first_block, slices, lanes;
-  u32 cols, vals, holes;
-  TableSizes starts, first_cols, outputs;
-  ListSizes rows, routes;
-};
-
+// The kernel's last argument, as `src/codegen/precompiled.rs` writes it.
 struct Sizes {
-  u32 rows, cols, grid, scratch_lines, slots;
-  TableSizes first_slots, writers;
-  // The block after each part's last.
-  u32 ends[MOST_PARTS];
-  Part parts[MOST_PARTS];
+  u32 rows, cols, slices, headers, grid, scratch_lines, slots, first_slots, writers;
 };
 
-INLINE u64 offset_of(u32 line) { return u64(line) * 128; }
-
-// A field of the sizes, or of the block's part.
+// A field of the sizes, or of the warp's header, as a table or as the place of an array.
 template <auto FIELD> struct OfSizes {
-  static INLINE const auto& get(const Args& a) { return a.sizes->*FIELD; }
+  static INLINE u32 at(const Args& a, u32) { return a.sizes->*FIELD; }
+  static INLINE u64 offset(const Args& a) { return u64(a.sizes->*FIELD) * 4; }
 };
-template <auto FIELD> struct OfPart {
-  static INLINE const auto& get(const Args& a) { return a.part->*FIELD; }
-};
-
-template <class Field> struct AnySize {
-  static INLINE u32 at(const Args& a, u32) { return Field::get(a); }
+template <auto FIELD> struct OfHeader {
+  static INLINE u32 at(const Args& a, u32) { return a.header->*FIELD; }
+  static INLINE u64 offset(const Args& a) { return u64(a.header->*FIELD) * 4; }
 };
 
-INLINE u32 item_of(const Args& a, const TableSizes& table, u32 i) {
-  u32 linear = i == table.last ? table.last_item : table.base + i * table.slope;
-  return linear + (table.array == NO_ARRAY ? 0 : cached(reinterpret_cast<const u32*>(a.data + offset_of(table.array)) + i));
-}
+// It starts at the slice's first step, so a walk takes every slice for its slice 0.
+template <class T, auto FIELD> using AnyArray = ArrayAt<T, OfHeader<FIELD>>;
 
-template <class Field> struct AnyTable {
-  static INLINE u32 at(const Args& a, u32 i) { return item_of(a, Field::get(a), i); }
+struct AnyStarts {
+  static INLINE u32 at(const Args& a, u32 slice) { return slice == 0 ? 0 : a.header->steps; }
 };
 
-template <class Field> struct AnyList {
+// A slice whose cells are all full may have no masks.
+template <class Item> struct AnyHoles : Holes<AnyArray<Item, &Header::holes>> {
+  static INLINE Item load(const Args& a, u64 step) { return a.header->holes == NO_PLACE ? Item(~0ull) : AnyArray<Item, &Header::holes>::slot(a, step); }
+};
+
+template <class Code> using AnyOffsets = OffsetCols<OfHeader<&Header::first_col>, AnyArray<Code, &Header::cols>>;
+using AnyAdjacent = AdjacentCols<AnyArray<u64, &Header::cols>>;
+
+struct AnyOutputStarts {
+  static INLINE u32 at(const Args& a, u32 slice) { return slice == 0 ? 0 : a.header->outputs; }
+};
+
+struct AnyRows {
   static constexpr bool LOADS = true;
-  u32 base;
-  INLINE AnyList(const Args& a, u32 group) : base(item_of(a, Field::get(a).base, group)) {}
-  INLINE u32 at(const Args& a, Range items, u32 k) const { return base + k * Field::get(a).stride + item_of(a, Field::get(a).offsets, items.first + k); }
+  INLINE AnyRows(const Args&, u32) {}
+  INLINE u32 at(const Args& a, Range, u32 k) const { return a.header->lists_rows ? AnyArray<u32, &Header::row>::at(a, k) : a.header->row + k; }
 };
-
-template <auto FIELD> struct AnyPlace {
-  static INLINE u64 offset(const Args& a) { return offset_of(a.part->*FIELD); }
-};
-template <class T, auto FIELD> using AnyArray = ArrayAt<T, AnyPlace<FIELD>>;
-
-// A part whose cells are all full has no masks.
-template <class Item> struct AnyHoles : Holes<AnyArray<Item, &Part::holes>> {
-  static INLINE Item load(const Args& a, u64 step) { return a.part->holes == NO_ARRAY ? Item(~0ull) : AnyArray<Item, &Part::holes>::slot(a, step); }
-};
-
-using AnySlots = Slots<AnySize<OfSizes<&Sizes::slots>>, AnyTable<OfSizes<&Sizes::first_slots>>, AnyTable<OfSizes<&Sizes::writers>>>;
-template <u32 KINDS, class Routes, class Slots> using AnyOutputs = Outputs<KINDS, AnyTable<OfPart<&Part::outputs>>, AnyList<OfPart<&Part::rows>>, Routes, Slots>;
 
 // Slots cost registers, so only the walks in which a row has a whole warp have them.
-using WholeRows = AnyOutputs<1 << STORE, Strided<Fixed<STORE>, 0>, NoSlots>;
-using CutRows = AnyOutputs<1 << STORE | 1 << SLOT, AnyList<OfPart<&Part::routes>>, AnySlots>;
+using WholeRows = Outputs<1 << STORE, AnyOutputStarts, AnyRows, Strided<Fixed<STORE>, 0>, NoSlots>;
+using AnySlots = Slots<OfSizes<&Sizes::slots>, ArrayAt<u32, OfSizes<&Sizes::first_slots>>, ArrayAt<u32, OfSizes<&Sizes::writers>>>;
+using CutRows = Outputs<1 << STORE | 1 << SLOT, Linear<0, 1>, Strided<OfHeader<&Header::row>, 0>, Strided<OfHeader<&Header::route>, 0>, AnySlots>;
 
-// `LaneFold` for any number of lanes a row.
+// `LaneFold` for any number of lanes a row below a warp's.
 struct AnyLaneFold : LaneFold<1, WholeRows> {
-  INLINE AnyLaneFold(const Args& a, u32 slice, Range) : LaneFold(a, WholeRows(a, slice).find(a, lane() >> (__ffs(a.part->lanes) - 1))) {}
+  INLINE AnyLaneFold(const Args& a, u32 slice, Range) : LaneFold(a, WholeRows(a, slice).find(a, lane() >> (__ffs(a.header->lanes) - 1))) {}
 
   INLINE void end(const Args& a) {
 #pragma unroll
-    for (u32 gap = 1; gap < 32; gap *= 2) {
-      if (gap >= a.part->lanes) break;
+    for (u32 gap = 1; gap < 16; gap *= 2) {
+      if (gap >= a.header->lanes) break;
       sum += sum.map([=](Real r) { return __shfl_xor_sync(ALL_LANES, r, gap); });
     }
-    if ((lane() & (a.part->lanes - 1)) == 0) WholeRows::put<1>(a, dest, slots, sum);
+    if ((lane() & (a.header->lanes - 1)) == 0) WholeRows::put<1>(a, dest, slots, sum);
   }
 };
 
-template <class Code> using AnyOffsets = OffsetCols<AnyTable<OfPart<&Part::first_cols>>, AnyArray<Code, &Part::cols>>;
-using AnyAdjacent = AdjacentCols<AnyArray<u64, &Part::cols>>;
+// Its slices have any number of steps, in rounds of UNROLL. It takes those that have this kind of COLUMNS and at most
+// so many LANES a row.
+template <u32 COLUMNS, u32 LANES, class Cols, class Vals, class Holes, class Fold> struct AnyWalk : Walk<UNROLL << 24, AnyStarts, Cols, Vals, Holes, Fold> {
+  static INLINE bool takes(const Header& header) { return header.columns == COLUMNS && header.lanes <= LANES; }
+};
 
-// Its slices have any number of steps, in rounds of UNROLL.
-template <class Cols, class Vals, class Holes, class Fold> using AnyWalk = Walk<UNROLL << 24, AnyTable<OfPart<&Part::starts>>, Cols, Vals, Holes, Fold>;
-
-// Runs a slice with the walk of this number.
-template <class First, class... Rest> INLINE void run_walk(const Args& a, u32 number, u32 slice) {
-  if (sizeof...(Rest) == 0 || number == 0) First::template run<GlobalX>(a, slice);
-  else if constexpr (sizeof...(Rest) > 0) run_walk<Rest...>(a, number - 1, slice);
+template <class First, class... Rest> INLINE void run_first_that_takes(const Args& a) {
+  if (sizeof...(Rest) == 0 || First::takes(*a.header)) First::template run<GlobalX>(a, 0);
+  else if constexpr (sizeof...(Rest) > 0) run_first_that_takes<Rest...>(a);
 }
 
-// Each warp takes one slice of its block's part.
-template <class... Walks> INLINE void run_part(Args a, const Sizes& sizes) {
-  u32 part = 0;
-#pragma unroll
-  for (; part < MOST_PARTS - 1; part++)
-    if (a.block < sizes.ends[part]) break;
-  a.rows = sizes.rows, a.cols = sizes.cols, a.sizes = &sizes, a.part = &sizes.parts[part];
-  u32 slice = (a.block - a.part->first_block) * WARPS + uniform_warp();
-  if (slice < a.part->slices) run_walk<Walks...>(a, a.part->walk, slice);
+// Each warp takes one slice.
+template <class... Walks> INLINE void run_slice(Args a, const Sizes& sizes) {
+  u32 slice = a.block * WARPS + uniform_warp();
+  if (slice >= sizes.slices) return;
+  a.rows = sizes.rows, a.cols = sizes.cols, a.sizes = &sizes;
+  Header header = ArrayAt<Header, OfSizes<&Sizes::headers>>::start(a)[slice];
+  a.header = &header;
+  run_first_that_takes<Walks...>(a);
 }

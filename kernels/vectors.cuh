@@ -7,7 +7,7 @@
 constexpr int PANEL = SPREAD * WIDTH, Y_LOAD = ROW_MAJOR ? LOAD : 1;
 
 struct Sizes;
-struct Part;
+struct Header;
 
 struct Args {
   const char* data;
@@ -22,9 +22,9 @@ struct Args {
   u32 block = blockIdx.x;
   // The matrix's own, not cells.
   u32 rows = 0, cols = 0;
-  // Only a precompiled kernel has these: all sizes, and those of the block's part.
+  // Only a precompiled kernel has these: the matrix's sizes, and the header of the warp's slice.
   const Sizes* sizes = nullptr;
-  const Part* part = nullptr;
+  const Header* header = nullptr;
 };
 
 // The arguments as this lane sees them. The launch has `grid` blocks for each panel. With PASSES the panels run one after

@@ -36,7 +36,8 @@ pub struct Data {
     /// Each with its contents, in words, which are aligned for any scalar.
     arrays: Vec<(Array, Vec<u64>)>,
     max_bytes: usize,
-    /// Whether tables are only linear or of 32 bits, and lists strided or stored: all that a precompiled kernel reads.
+    /// Whether every table is stored in 32 bits, and every list too unless its items are equal or consecutive. A
+    /// precompiled kernel reads no other.
     pub has_plain_tables: bool,
 }
 
@@ -55,6 +56,11 @@ impl Data {
     /// The size of the device's buffer.
     pub fn bytes(&self) -> usize {
         self.arrays.last().map_or(0, |(last, _)| last.offset + last.bytes)
+    }
+
+    /// Where the next array will start.
+    pub fn next_offset(&self) -> usize {
+        self.bytes().next_multiple_of(ALIGNMENT)
     }
 
     /// Each array with its offset in the device's buffer. The gaps between them are never read.
@@ -85,7 +91,11 @@ impl Data {
     }
 
     /// Adds an array of what `convert` makes of each item.
-    fn map<T: Pod + Send>(&mut self, items: &[u32], convert: impl Fn(u32) -> T + Sync) -> Result<Array, Refusal> {
+    pub fn map<I: Copy + Sync, T: Pod + Send>(
+        &mut self,
+        items: &[I],
+        convert: impl Fn(I) -> T + Sync,
+    ) -> Result<Array, Refusal> {
         self.add_with(items.len(), |places| {
             let pairs = places.par_iter_mut().zip(items).with_min_len(NUMBERS_PER_CHUNK);
             pairs.for_each(|(place, &item)| *place = convert(item));
@@ -102,7 +112,7 @@ impl Data {
 
     /// Gives an array its place in the buffer. It cannot be read before [`Self::allocate`].
     pub(super) fn declare(&mut self, bytes: usize) -> Result<Array, Refusal> {
-        let array = Array { index: self.arrays.len(), offset: self.bytes().next_multiple_of(ALIGNMENT), bytes };
+        let array = Array { index: self.arrays.len(), offset: self.next_offset(), bytes };
         let needed = array.offset + bytes;
         if needed > self.max_bytes {
             return Err(Refusal::TooLarge { needed, available: self.max_bytes });

@@ -56,12 +56,11 @@ fn span(values: &[u32]) -> (u32, u32) {
 
 impl Table {
     pub fn fit(values: &[u32], data: &mut Data) -> Result<Self, Refusal> {
-        let is_linear = |formula: &Self| matches!(formula, Self::Formula { period: 1, .. });
-        if let Some(formula) = Self::formula(values).filter(|formula| !data.has_plain_tables || is_linear(formula)) {
-            return Ok(formula);
-        }
         if data.has_plain_tables {
             return Ok(Self::Stored { base: 0, offsets: Uints::new(size_of::<u32>(), values, 0, data)? });
+        }
+        if let Some(formula) = Self::formula(values) {
+            return Ok(formula);
         }
         let (base, spread) = span(values);
         let offsets = Uints::new(width_of(spread.into()), values, base, data)?;
@@ -112,7 +111,8 @@ impl List {
 
         let strides = |group| items(group).tuple_windows().map(|(a, b): (u32, u32)| b.wrapping_sub(a));
         let stride = (0..count).find_map(|group| strides(group).next()).unwrap_or(0);
-        if groups().all(|group| strides(group).all(|other| other == stride)) {
+        let is_allowed = !data.has_plain_tables || stride <= 1;
+        if is_allowed && groups().all(|group| strides(group).all(|other| other == stride)) {
             return Ok(Self::Strided { base: Table::fit(&firsts(), data)?, stride });
         }
 

@@ -84,16 +84,23 @@ fn a_precompiled_source_is_known_before_any_matrix() {
 }
 
 #[test]
-fn a_layout_with_too_many_parts_gets_a_kernel_of_its_own() {
-    // Every eight lengths are divided again, into three parts.
-    let lengths = |first| format!("row-div(lowest={},highest={}) {{0: compress}}", first + 2, first + 4);
-    let rest = |rest, first| format!("row-div(lowest={first},highest={first}) {{0: {rest}, 1: {}}}", lengths(first));
-    let classes = (1..7).map(|eights| 8 * eights).fold(lengths(0), rest);
-    let graph: Graph = format!("input > {classes} > fused(precompiled)").parse().unwrap();
-    let triangle = Matrix::from_triplets((64, 64), (0..64).flat_map(|row| (0..=row).map(move |col| (row, col, 1.0))));
-    let outline = crate::layout::build(&graph, &triangle, usize::MAX).unwrap().outline;
-    assert!(outline.procedures.len() > precompiled::MOST_PARTS);
-    assert!(emit(&outline, &graph.schedule, &Variant::one(&graph.schedule)).sizes.is_empty());
+fn a_layout_too_large_for_headers_gets_a_kernel_of_its_own() {
+    let mut sample = Sample::<f64>::new("input > sort > compress > fused(precompiled)".parse().unwrap(), 13);
+    assert!(!sample.program().sizes.is_empty());
+    sample.layout.outline.headers = None;
+    assert!(sample.program().sizes.is_empty());
+    if emulator::available() {
+        assert_right_on_the_host([sample].into_iter());
+    }
+}
+
+#[test]
+fn a_precompiled_kernel_finds_rows_that_lie_a_constant_step_apart() {
+    let graph: Graph = "input > row-div(lowest=2,highest=2) {0: compress} > fused(precompiled)".parse().unwrap();
+    let entries = (0..200).flat_map(|row| (0..=row % 2).map(move |col| (row, row + col, row as f64)));
+    if emulator::available() {
+        assert_right_on_the_host([Sample::of(graph, Matrix::from_triplets((200, 201), entries))].into_iter());
+    }
 }
 
 #[test]

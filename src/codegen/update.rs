@@ -2,7 +2,6 @@
 
 use serde::Serialize;
 
-use super::precompiled::MOST_PARTS;
 use super::program::{Argument, Launch, Program};
 use super::templates::{SCALAR_HEADER, STORED_HEADER, render};
 use crate::layout::Origins;
@@ -11,6 +10,8 @@ use crate::matrix::ScalarKind;
 const BLOCK: u32 = 256;
 /// Enough threads to fill any GPU several times over. They stride over what is left.
 const MOST_BLOCKS: usize = 1 << 13;
+/// The arrays that a precompiled update has room for among its arguments.
+const MOST_ARRAYS: usize = 16;
 
 #[derive(Serialize)]
 struct Source {
@@ -42,7 +43,7 @@ struct Gather {
 }
 
 /// Generates a program whose `data` is a layout's origins, whose x is the new values, and whose y is the layout's own
-/// data. It ignores α and β. If `precompiled`, its source serves any layout that a precompiled product does.
+/// data. It ignores α and β. If `precompiled`, its source serves any layout of up to `MOST_ARRAYS` walks.
 pub fn emit_update(origins: &Origins, scalar: ScalarKind, conjugate: bool, precompiled: bool) -> Program {
     let (mut gathers, mut first) = (Vec::new(), 0);
     let value_bytes = origins.value_bytes(scalar);
@@ -53,7 +54,7 @@ pub fn emit_update(origins: &Origins, scalar: ScalarKind, conjugate: bool, preco
     }
     let longest = gathers.iter().map(|gather| gather.count).max().unwrap_or(0);
     let grid = longest.div_ceil(BLOCK as usize).clamp(1, MOST_BLOCKS) as u32;
-    let most_arrays = (precompiled && gathers.len() <= MOST_PARTS).then_some(MOST_PARTS);
+    let most_arrays = (precompiled && gathers.len() <= MOST_ARRAYS).then_some(MOST_ARRAYS);
     let arguments = Vec::from_iter(Argument::PRODUCT.into_iter().chain(most_arrays.map(|_| Argument::Sizes)));
     let filled = gathers.iter().filter(|gather| gather.count > 0);
     let mut sizes =

@@ -156,7 +156,7 @@ pub const GRAPHS: [(&str, Numbers); 49] = [
     ),
     (
         "input > row-div(lowest=5,highest=320,rate=4) {0: compress > warp-rows(16), 1: compress > warp-rows(1), \
-         3: compress > warp-cols(64)} > fused(load=stream,precompiled)",
+         3: compress > warp-cols(64)} > fused(turns=3,load=stream,precompiled)",
         Few,
     ),
     ("input > dense(3) > compress > warp-cols(32) > cols16 > fused(block=128,unroll=2,precompiled)", Few),

@@ -21,7 +21,7 @@ use crate::host::check_memory;
 use crate::layout::Origins;
 use crate::matrix::{Matrix, Scalar, Vectors};
 use crate::measure::Reference;
-use crate::plan::{PlanOrGraph, Target};
+use crate::plan::{Plan, PlanOrGraph, Target};
 use direction::{Direction, VectorProgram};
 
 /// What to export.
@@ -77,9 +77,11 @@ fn direction<T: Scalar>(
     let matrix = if is_adjoint { a.transpose() } else { a.clone() };
     let vectors = request.vectors;
     let target = Target { conjugate: is_adjoint, vectors, max_bytes: request.max_bytes, ..Target::new(&matrix) };
-    let (mut graph, layout) = plan.build(&target, None, note, |_, layout| Ok(layout))?;
     // An export is compiled for its one matrix in any case.
+    let mut plan = plan.clone();
+    let (PlanOrGraph::Plan(Plan { graph, .. }) | PlanOrGraph::Graph(graph)) = &mut plan;
     graph.schedule.precompiled = false;
+    let (graph, layout) = plan.build(&target, None, note, |_, layout| Ok(layout))?;
     let mut update = None;
     if request.fixed_values.is_none() {
         let origins = Origins::new(&graph, &layout.outline, a.pattern(), is_adjoint)?;

@@ -194,8 +194,9 @@ fn codecs(storage: &Storage, lanes_per_row: Option<usize>) -> Checked {
 fn precompiled(graph: &Graph) -> Checked {
     const CAUSE: &str = "a precompiled kernel does not have it";
     let Schedule { kind, keep, join, panels, .. } = graph.schedule;
-    let is_plain = kind == Schedule::default().kind && keep.is_none() && join == Join::Slots && !panels.transposed;
-    ensure(is_plain, graph.schedule, "precompiled needs `fused`, with no grid, turns, keep, join or transposed")?;
+    let is_fused = matches!(kind, ScheduleKind::Fused { grid: None, .. });
+    let is_plain = is_fused && keep.is_none() && join == Join::Slots && !panels.transposed;
+    ensure(is_plain, graph.schedule, "precompiled needs `fused`, with no grid, keep, join or transposed")?;
     ensure(!graph.part.has_col_div_or_pad(), graph.schedule, "precompiled allows neither col-div nor pad")?;
     for (block, Leaf { thread, storage, .. }) in graph.leaves() {
         if let Some(node) = block {

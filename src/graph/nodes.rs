@@ -192,7 +192,7 @@ pub struct Schedule {
     pub join: Join,
     pub tiles: TileSequence,
     pub panels: Panels,
-    /// The kernel takes the matrix's sizes as an argument, so that one compile serves every matrix.
+    /// The kernel reads the matrix's sizes at run time, so that one compile serves every matrix.
     pub precompiled: bool,
 }
 
@@ -218,6 +218,12 @@ pub enum ScheduleKind {
     Fused { grid: Option<u32>, turns: Option<u32> },
     /// At most `grid` persistent blocks drain a queue for each procedure, from the first or, `staggered`, their own.
     Queue { grid: u32, staggered: bool },
+}
+
+impl ScheduleKind {
+    pub fn turns(self) -> Option<u32> {
+        if let Self::Fused { turns, .. } = self { turns } else { None }
+    }
 }
 
 /// `load=cached|stream`: whether the matrix should stay in the caches between products.

@@ -15,9 +15,11 @@ impl Graph {
 
     /// This graph without the knobs that only change the kernel. Graphs that differ in no more share a layout.
     pub fn layout_key(&self) -> Self {
-        let (Schedule { block, join, tiles, precompiled, .. }, plain) = (self.schedule, Schedule::default());
+        let (Schedule { kind, block, join, tiles, precompiled, .. }, plain) = (self.schedule, Schedule::default());
         let block = if self.leaves().iter().any(|(block, _)| block.is_some()) { block } else { plain.block };
-        Self { schedule: Schedule { block, join, tiles, precompiled, ..plain }, ..self.clone() }
+        // The turns of a precompiled kernel are the order of its layout's headers.
+        let kind = if precompiled { kind } else { plain.kind };
+        Self { schedule: Schedule { kind, block, join, tiles, precompiled, ..plain }, ..self.clone() }
     }
 
     /// Whether it has a value codec or `mirror`, so that its layout does not suit other values in the same pattern.

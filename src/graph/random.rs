@@ -28,7 +28,8 @@ impl Graph {
         let stripped = |seed| {
             let mut graph = Self::random(seed);
             strip_part(&mut graph.part);
-            let (Schedule { kind, keep, join, .. }, own) = (Schedule::default(), graph.schedule);
+            let (Schedule { keep, join, .. }, own) = (Schedule::default(), graph.schedule);
+            let kind = ScheduleKind::Fused { grid: None, turns: own.kind.turns() };
             let panels = Panels { transposed: false, ..own.panels };
             Self { schedule: Schedule { kind, keep, join, panels, precompiled: true, ..own }, ..graph }
         };

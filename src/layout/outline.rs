@@ -24,6 +24,9 @@ pub struct Outline {
     pub slots: Option<Slots>,
     pub prepared: Option<PreparedRows>,
     pub summed: Option<SummedRows>,
+    /// Only for a precompiled kernel.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub headers: Option<Headers>,
 }
 
 /// The tasks of one part of the graph. A task is one thread block's work.
@@ -161,6 +164,21 @@ pub struct SummedRows {
     pub slots: usize,
     pub rows: Table,
     pub starts: Table,
+}
+
+/// An array with a header for each slice of every procedure.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Headers {
+    pub slices: usize,
+    pub array: Array,
+}
+
+/// How a header says that its slice stores its columns.
+#[derive(Clone, Copy)]
+pub enum ColumnKind {
+    Offsets16,
+    Offsets32,
+    Adjacent,
 }
 
 impl Outline {

@@ -104,15 +104,20 @@ impl PlanOrGraph {
         self.build_placed(&target, Some(machine.device()), note, |graph, placement, layout| {
             let compiled = compiler.compile(Arc::new(layout), &graph.schedule, target.vectors)?;
             target.lap("kernel");
-            let mut executable = machine.load(&compiled)?;
-            // On a GPU this frees the host's copy of the arrays, which makes room for the origins.
+            let Some(Updates { indices }) = target.updates else {
+                let executable = machine.load(&compiled)?;
+                drop(compiled);
+                target.lap("load");
+                return Ok(executable);
+            };
+            // Loading mostly waits for the driver and the bus.
+            let find_origins = || Origins::of_placement(placement, &compiled.layout.outline, indices);
+            let (executable, origins) = rayon::join(|| machine.load(&compiled), find_origins);
             drop(compiled);
             target.lap("load");
-            if let Some(Updates { indices }) = target.updates {
-                let origins = Origins::of_placement(placement, executable.outline(), indices)?;
-                executable.set_origins(compiler, origins, target.conjugate)?;
-                target.lap("origins");
-            }
+            let mut executable = executable?;
+            executable.set_origins(compiler, origins?, target.conjugate)?;
+            target.lap("origins");
             Ok(executable)
         })
     }

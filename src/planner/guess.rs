@@ -76,7 +76,9 @@ impl Planner {
         name: String,
         build: impl Fn(Graph, &Target<T>) -> Result<(Graph, R), BuildError>,
     ) -> Result<(Plan, R), BuildError> {
-        let (matrix, fingerprint) = (target.matrix, problem.values.fingerprint(target.matrix));
+        let matrix = target.matrix;
+        let menu = || Menu::new(device.kind, &variables(matrix, Features::rough(matrix), problem, limits_of(device)));
+        let (menu, fingerprint) = rayon::join(menu, || problem.values.fingerprint(matrix));
         let build = |graph: Graph, max_bytes: usize| {
             let target = Target { max_bytes: max_bytes.min(target.max_bytes), ..*target };
             let (graph, built) = build(graph, &target)?;
@@ -88,7 +90,6 @@ impl Planner {
         {
             return Ok(built);
         }
-        let menu = Menu::new(device.kind, &variables(matrix, Features::rough(matrix), problem, limits_of(device)));
         for graph in menu.best_first() {
             match build(graph, most_predicted_bytes(matrix)) {
                 Ok((plan, built)) => return Ok((plan.predicted(), built)),

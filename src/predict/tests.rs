@@ -1,8 +1,11 @@
+use std::collections::HashSet;
+
 use itertools::iproduct;
 
 use super::model::settings_of;
 use super::*;
-use crate::matrix::{Features, Order, Vectors};
+use crate::codegen::precompiled_sources;
+use crate::matrix::{Features, Order, ScalarKind, Vectors};
 
 /// Each device with each number of vectors that has a menu of its own.
 fn menus() -> [(DeviceKind, Vectors, &'static Predictor); 4] {
@@ -43,10 +46,13 @@ fn every_matrix_is_offered_choices_and_each_gives_a_graph() {
 
 #[test]
 fn every_choice_for_one_vector_has_a_kernel_that_is_compiled_at_first_use() {
-    let kernels = kernels();
+    let (known, mut seen) = (precompiled_sources(ScalarKind::F64, None, &kernels()), HashSet::new());
     for variables in matrices(Vectors::ONE) {
         for (_, graph) in Menu::new(DeviceKind::Cuda, &variables).choices() {
-            assert!(kernels.iter().any(|it| (it.dense, it.schedule) == (graph.dense, graph.schedule)), "{graph}");
+            let sources = |graph: &Graph| precompiled_sources(ScalarKind::F64, None, std::slice::from_ref(graph));
+            if seen.insert((graph.dense, graph.schedule)) {
+                assert!(sources(&graph).iter().all(|source| known.contains(source)), "{graph}");
+            }
         }
     }
 }

@@ -118,6 +118,16 @@ impl<T: Scalar> Sample<T> {
         };
         let triplets = places.into_iter().map(|(row, col)| (row, col, value(row, col)));
         let matrix = Matrix::from_triplets((rows, cols), triplets);
+        Self::with_matrix(graph, matrix, seed, rng)
+    }
+
+    /// Its values must be small integers, so that the product is exact.
+    pub fn of(graph: Graph, matrix: Matrix<T>) -> Self {
+        Self::with_matrix(graph, matrix, 0, &mut StdRng::seed_from_u64(0))
+    }
+
+    fn with_matrix(graph: Graph, matrix: Matrix<T>, seed: u64, rng: &mut StdRng) -> Self {
+        let (rows, cols) = (matrix.rows(), matrix.cols());
         let layout = layout::build(&graph, &matrix, 1 << 30).unwrap_or_else(|why| panic!("{graph}: {why}"));
 
         let mut x: Vec<T> = (0..cols).map(|_| integer(3, rng)).collect();

@@ -1,6 +1,7 @@
 //! Packing: a placement and the matrix's values become arrays and the outline that describes them.
 
 mod folds;
+mod headers;
 mod holes;
 mod walks;
 
@@ -25,7 +26,7 @@ use crate::matrix::{Matrix, Scalar};
 /// Packs the matrix whose pattern was placed, into arrays of at most `max_bytes` together.
 pub fn pack<T: Scalar>(placement: &Placement, matrix: &Matrix<T>, max_bytes: usize) -> Result<Layout, Refusal> {
     let (cells, mut data) = (placement.cells.as_ref(), Data::with_limit(max_bytes));
-    data.has_plain_tables = placement.is_precompiled;
+    data.has_plain_tables = placement.schedule.precompiled;
     let mut packer = Packer { matrix, cells, data, staged_table: OnceLock::new() };
     let mut procedures = Vec::new();
     for part in &placement.parts {
@@ -35,15 +36,19 @@ pub fn pack<T: Scalar>(placement: &Placement, matrix: &Matrix<T>, max_bytes: usi
         let positions: usize = procedure.walks().iter().map(|walk| walk.summary.positions).sum();
         Reverse(match procedure {
             // Rounded first, so that the block's size cannot reorder them: `Graph::layout_key` leaves it out.
-            Procedure::Slices(walk) => positions / walk.slices * placement.warps,
+            Procedure::Slices(walk) => positions / walk.slices * placement.schedule.warps(),
             Procedure::Blocks(blocks) => positions / blocks.tasks,
         })
     });
     let mut data = packer.data;
     let (slots, prepared) = joins(&placement.joins, &mut data)?;
     let summed = summed_rows(&placement.joins, &mut data)?;
+    let mut headers = None;
+    if placement.schedule.precompiled {
+        headers = headers::encode(&procedures, placement.schedule.kind.turns().unwrap_or(1) as usize, &mut data)?;
+    }
     let (scalar, rows, cols, cell) = (T::KIND, matrix.rows(), matrix.cols(), placement.cell());
-    let outline = Outline { scalar, rows, cols, cell, procedures, slots, prepared, summed };
+    let outline = Outline { scalar, rows, cols, cell, procedures, slots, prepared, summed, headers };
     Ok(Layout { outline, data, identity: Identity::default() })
 }
 

@@ -81,7 +81,7 @@ fn place_with<'a>(graph: &'a Graph, pattern: Pattern<'a>, are_mirrored: AreMirro
         let task = Task { entries, frame: 0..0, staged, groups, merges, corner: (0, 0) };
         parts.push(Part { path: None, block: None, tasks: vec![task] });
     }
-    Ok(Placement { cells, parts, joins, warps, is_precompiled: graph.schedule.precompiled })
+    Ok(Placement { cells, parts, joins, schedule: graph.schedule })
 }
 
 fn divide<'a>(

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use crate::codec::memory::reserve_items;
 use crate::codec::run::{Entries, Run};
 use crate::codec::{Cells, LANES, Mapping, Refusal};
-use crate::graph::{self, Scatter, Storage};
+use crate::graph::{self, Scatter, Schedule, Storage};
 use crate::layout::route::Route;
 use crate::matrix::ScalarKind;
 
@@ -18,8 +18,7 @@ pub struct Placement<'a> {
     pub(in crate::layout) cells: Option<Cells<'a>>,
     pub(in crate::layout) parts: Vec<Part<'a>>,
     pub(in crate::layout) joins: Joins,
-    pub(in crate::layout) warps: usize,
-    pub(in crate::layout) is_precompiled: bool,
+    pub(in crate::layout) schedule: Schedule,
 }
 
 /// All that reaches one `compress` by the same classes and kinds.
