@@ -43,16 +43,25 @@ INPUTS = {
 }
 # A time's loss is its logarithm. It counts this many times more where it is longer than the baseline's.
 BEHIND_BASELINE = 2.0
-# A choice with this much more loss than another is favoured e times less.
-TEMPERATURE = 0.05
 ROUNDS = 200
 LEARNING_RATE = 0.5
-# It is added to the curvature, so that a rule which few matrices support gets a small score.
-DAMPING = 3.0
 # Thresholds are tried at so many quantiles of each input.
 QUANTILES = 16
 # A condition gets a second comparison only if that multiplies its gain by this.
 SECOND_COMPARISON_GAIN = 1.15
+
+
+@dataclass(frozen=True)
+class Smoothing:
+    """How little a model follows its table."""
+
+    # A choice with this much more loss than another is favoured e times less.
+    temperature: float
+    # It is added to the curvature, so that a rule which few matrices support gets a small score.
+    damping: float
+
+
+USUAL, CLOSE = Smoothing(0.1, 10.0), Smoothing(0.05, 3.0)
 
 
 @dataclass(frozen=True)
@@ -135,17 +144,17 @@ def softmax(scores: Array) -> Array:
     return np.asarray(weights / weights.sum(axis=1, keepdims=True))
 
 
-def best_rule(truths: Array, slope: Array, curvature: Array) -> tuple[float, int, int, float]:
+def best_rule(truths: Array, slope: Array, curvature: Array, damping: float) -> tuple[float, int, int, float]:
     """The gain, condition, group and score of the best Newton step. `truths` has a row for each condition."""
-    slopes, curvatures = truths @ slope, truths @ curvature + DAMPING
+    slopes, curvatures = truths @ slope, truths @ curvature + damping
     gains = slopes**2 / curvatures
     best = np.unravel_index(gains.argmax(), gains.shape)
     return gains[best], int(best[0]), int(best[1]), slopes[best] / curvatures[best]
 
 
-def train(table: Table, groups: dict[Group, Array]) -> Rules:
+def train(table: Table, groups: dict[Group, Array], smoothing: Smoothing) -> Rules:
     loss = np.log(table.times) + BEHIND_BASELINE * np.fmax(0, np.log(table.times / table.baseline[:, None]))
-    favoured = softmax(np.nan_to_num(-loss / TEMPERATURE, nan=-np.inf))
+    favoured = softmax(np.nan_to_num(-loss / smoothing.temperature, nan=-np.inf))
     comparisons = comparisons_of(table)
     truths = np.array([table.holds(comparison) for comparison in comparisons], float)
     members = np.array(list(groups.values()), float)
@@ -154,8 +163,8 @@ def train(table: Table, groups: dict[Group, Array]) -> Rules:
     for _ in range(ROUNDS):
         shares = softmax(scores) @ members.T
         slope, curvature = favoured @ members.T - shares, shares * (1 - shares)
-        gain, first, group, step = best_rule(truths, slope, curvature)
-        gain_of_two, second, *rule_of_two = best_rule(truths * truths[first], slope, curvature)
+        gain, first, group, step = best_rule(truths, slope, curvature, smoothing.damping)
+        gain_of_two, second, *rule_of_two = best_rule(truths * truths[first], slope, curvature, smoothing.damping)
         if gain_of_two > SECOND_COMPARISON_GAIN * gain:
             group, step = int(rule_of_two[0]), rule_of_two[1]
         else:
@@ -191,12 +200,12 @@ def mean(ratios: Array) -> float:
     return float(np.exp(np.log(known).mean())) if known.size else float("nan")
 
 
-def judge(table: Table, groups: dict[Group, Array], rows: list[Row]) -> None:
+def judge(table: Table, groups: dict[Group, Array], rows: list[Row], smoothing: Smoothing) -> None:
     families = np.array([row["family"] for row in rows])
     members = {str(family): families == family for family in np.unique(families)}
     times, best = np.empty(len(rows)), np.nanmin(table.times, axis=1)
     for own in members.values():
-        times[own] = predicted_times(train(table[~own], groups), groups, table[own])
+        times[own] = predicted_times(train(table[~own], groups, smoothing), groups, table[own])
     print(f"{'':<22} {'':>5} {'over the best choice':>21} {'over the baseline':>26}")
     print(f"{'family':<22} {'rows':>5} {'mean':>12} {'least':>8} {'mean':>8} {'least':>8} {'< 0.95':>8}")
     for name, own in (members | {"all": np.full(len(rows), True)}).items():
@@ -214,15 +223,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("table", type=Path, help="a CSV file of train_times.py")
     parser.add_argument("--out", type=Path, help="write the model of all families")
+    parser.add_argument("--close", action="store_true", help="follow the table closely: for many and steady times")
     args = parser.parse_args()
-    rows = read(args.table)
+    rows, smoothing = read(args.table), CLOSE if args.close else USUAL
     choices = sorted({name for row in rows for name in row} - {*FACTS, "baseline", "first guess"})
     table, groups = table_of(rows, choices), groups_of(choices)
     if args.out:
         devices = " and ".join(sorted({row["device"] for row in rows}))
         description = f"Made by benches/train.py from the {len(rows)} rows of {args.table.name}: {devices}"
-        args.out.write_text(text_of(train(table, groups), description), encoding="utf-8")
-    judge(table, groups, rows)
+        args.out.write_text(text_of(train(table, groups, smoothing), description), encoding="utf-8")
+    judge(table, groups, rows, smoothing)
 
 
 if __name__ == "__main__":
