@@ -1,6 +1,6 @@
 """Trains the model that picks from a menu, and judges each family by a model that was trained without it.
 
-    python3 benches/train.py benches/times/quick.csv --out strategies/models/quick.json
+    python3 benches/train.py benches/times/quick.csv --close --out strategies/models/quick.json
 
 A model is a list of rules. Where its condition holds for a matrix, a rule adds to the score of some choices, and the
 highest score wins. The rules come from gradient boosting: each is the one that does most to bring the softmax of the

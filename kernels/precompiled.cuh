@@ -4,7 +4,7 @@
 // As `src/layout/pack/headers.rs` writes it. A place counts 32-bit words from `data`.
 struct alignas(16) Header {
   u32 cols, vals, holes, steps, first_col, row, route;
-  u8 columns, lanes, outputs, lists_rows;
+  u8 column_kind, lanes, outputs, lists_rows;
 };
 
 constexpr u32 NO_PLACE = ~0u;
@@ -68,10 +68,10 @@ struct AnyLaneFold : LaneFold<1, WholeRows> {
   }
 };
 
-// Its slices have any number of steps, in rounds of UNROLL. It takes those that have this kind of COLUMNS and at most
+// Its slices have any number of steps, in rounds of UNROLL. It takes those that have this COLUMN_KIND and at most
 // so many LANES a row.
-template <u32 COLUMNS, u32 LANES, class Cols, class Vals, class Holes, class Fold> struct AnyWalk : Walk<UNROLL << 24, AnyStarts, Cols, Vals, Holes, Fold> {
-  static INLINE bool takes(const Header& header) { return header.columns == COLUMNS && header.lanes <= LANES; }
+template <u32 COLUMN_KIND, u32 LANES, class Cols, class Vals, class Holes, class Fold> struct AnyWalk : Walk<UNROLL << 24, AnyStarts, Cols, Vals, Holes, Fold> {
+  static INLINE bool takes(const Header& header) { return header.column_kind == COLUMN_KIND && header.lanes <= LANES; }
 };
 
 template <class First, class... Rest> INLINE void run_first_that_takes(const Args& a) {

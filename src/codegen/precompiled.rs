@@ -17,7 +17,7 @@ const KERNEL: &str = "spmv_precompiled";
 #[derive(Serialize)]
 struct Source<'a> {
     primitives: String,
-    header: &'static str,
+    definitions: &'static str,
     kernel: &'static str,
     variant: &'a Variant,
     arguments: Vec<&'static str>,
@@ -31,7 +31,7 @@ struct Source<'a> {
 /// The arguments of an `AnyWalk`. A slice goes to the first with its kind of columns and enough lanes.
 #[derive(Serialize)]
 struct AnyWalk {
-    columns: u8,
+    column_kind: u8,
     most_lanes: usize,
     cols: &'static str,
     fold: String,
@@ -72,7 +72,7 @@ pub fn source(
     let mask_bits = 8 * width_of(u64::MAX >> (64 - cell * cell));
     let source = Source {
         primitives: Primitives::new(scalar, stored.is_some(), cell, schedule, variant).source(),
-        header: include_str!("../../kernels/precompiled.cuh"),
+        definitions: include_str!("../../kernels/precompiled.cuh"),
         kernel: KERNEL,
         variant,
         arguments: arguments(variant).into_iter().map(Argument::name).collect(),
@@ -101,7 +101,7 @@ fn walks(has_teams: bool) -> Vec<AnyWalk> {
     };
     let offsets = [(ColumnKind::Offsets16, "AnyOffsets<u16>"), (ColumnKind::Offsets32, "AnyOffsets<u32>")];
     let all = chain(iproduct!(offsets, folds), [((ColumnKind::Adjacent, "AnyAdjacent"), fold(1))]);
-    all.map(|((kind, cols), (most_lanes, fold))| AnyWalk { columns: kind as u8, most_lanes, cols, fold }).collect()
+    all.map(|((kind, cols), (most_lanes, fold))| AnyWalk { column_kind: kind as u8, most_lanes, cols, fold }).collect()
 }
 
 fn place(array: Array) -> usize {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Plan, Values};
 use crate::backend::{Compiler, Device, DeviceError, DeviceKind, Executable, Machine};
 use crate::graph::Graph;
-use crate::layout::{self, Layout, Origins, Placement, Refusal};
+use crate::layout::{self, Layout, Origins, Outline, Placement, Refusal};
 use crate::matrix::{Matrix, Scalar, Vectors};
 use crate::stopwatch::Stopwatch;
 
@@ -111,12 +111,15 @@ impl PlanOrGraph {
                 return Ok(executable);
             };
             // Loading mostly waits for the driver and the bus.
-            let find_origins = || Origins::of_placement(placement, &compiled.layout.outline, indices);
-            let (executable, origins) = rayon::join(|| machine.load(&compiled), find_origins);
+            let find_origins = |outline: &Outline| Origins::of_placement(placement, outline, indices);
+            let (executable, origins) =
+                rayon::join(|| machine.load(&compiled), || find_origins(&compiled.layout.outline));
             drop(compiled);
             target.lap("load");
             let mut executable = executable?;
-            executable.set_origins(compiler, origins?, target.conjugate)?;
+            // Where they found no memory, a GPU's host has now freed its copy of the arrays.
+            let origins = origins.or_else(|_| find_origins(executable.outline()))?;
+            executable.set_origins(compiler, origins, target.conjugate)?;
             target.lap("origins");
             Ok(executable)
         })

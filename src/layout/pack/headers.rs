@@ -32,9 +32,9 @@ struct Header {
     first_col: u32,
     /// The place of its rows if it `lists_rows`, and otherwise the first of them.
     row: u32,
-    /// That of its first output. If it has several, all are stored.
+    /// That of its first output. If it has several, each is `Route::Store`.
     route: u32,
-    columns: u8,
+    column_kind: u8,
     /// Of one row.
     lanes: u8,
     outputs: u8,
@@ -77,7 +77,7 @@ fn header(walk: &Walk, slice: usize, data: &Data) -> Header {
     let steps = walk.starts.range(data, slice);
     let all_steps = walk.starts.at(data, walk.slices) as usize;
     let first_step = |array: Array| place(array, steps.start * array.bytes.checked_div(all_steps).unwrap_or(0));
-    let (columns, cols, first_col) = match &walk.cols {
+    let (column_kind, cols, first_col) = match &walk.cols {
         Cols::Plain(offsets) | Cols::Cols16(offsets) => {
             let kind = if offsets.codes.width == 2 { ColumnKind::Offsets16 } else { ColumnKind::Offsets32 };
             (kind, offsets.codes.array, offsets.base.at(data, slice))
@@ -101,7 +101,7 @@ fn header(walk: &Walk, slice: usize, data: &Data) -> Header {
         first_col,
         row: listed_rows.map_or_else(|| first_of(&outputs.rows), |rows| place(rows, own_outputs.start * WORD_BYTES)),
         route: first_of(&outputs.routes),
-        columns: columns as u8,
+        column_kind: column_kind as u8,
         lanes: *lanes as u8,
         outputs: own_outputs.len() as u8,
         lists_rows: listed_rows.is_some().into(),
