@@ -72,7 +72,7 @@ static PetscErrorCode update(spmv_tune_operator* op, Mat A, spmv_tune_status* st
 }
 
 // The estimates are those of the stencil in docs/petsc.md, on an H100.
-static Backend cuda = {.set_up = 0.6,
+static Backend cuda = {.set_up = 0.3,
                        .set_up_per_entry = 40e-9,
                        .saving = 3e-6,
                        .saving_per_entry = 0.4e-12 * sizeof(PetscScalar),
