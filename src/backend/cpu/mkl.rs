@@ -44,13 +44,7 @@ type OfHandle = unsafe extern "C" fn(Handle) -> c_int;
 type Setting = unsafe extern "C" fn(c_int);
 type Query = unsafe extern "C" fn() -> c_int;
 
-struct Libraries {
-    mkl: Library,
-    /// Intel's OpenMP, which MKL takes from its own folder.
-    threads: Option<Library>,
-}
-
-static LIBRARIES: LazyLock<Option<Libraries>> = LazyLock::new(|| {
+static MKL: LazyLock<Option<Library>> = LazyLock::new(|| {
     let roots = ["MKLROOT", "CONDA_PREFIX"].into_iter().filter_map(env::var_os);
     let python = iter::once_with(prefix_folders).flatten();
     let mut folders = (roots.filter_map(|root| std::path::absolute(root).ok()).map(|root| root.join("lib")))
@@ -58,13 +52,12 @@ static LIBRARIES: LazyLock<Option<Libraries>> = LazyLock::new(|| {
         .chain(python.map(|root| root.join("lib")));
     // SAFETY: these are Intel's libraries, whose initialisers any program that uses MKL runs.
     let open = |folder: &Path, file| unsafe { Library::new(folder.join(file).as_os_str()) }.ok();
-    folders.find_map(|folder| {
-        Some(Libraries {
-            mkl: FILES.iter().find_map(|file| open(&folder, *file))?,
-            threads: open(&folder, "libiomp5.so"),
-        })
-    })
+    folders.find_map(|folder| FILES.iter().find_map(|file| open(&folder, *file)))
 });
+
+/// The symbols of the whole process. MKL's OpenMP is among them: the program's own, or else the one that MKL loads.
+/// We must not open Intel's ourselves, since a call into it never returns in a program that has LLVM's.
+static PROCESS: LazyLock<Library> = LazyLock::new(|| libloading::os::unix::Library::this().into());
 
 /// # Safety
 /// `F` is the function's type.
@@ -95,7 +88,7 @@ pub struct Mkl<'a, T> {
 impl<'a, T: Scalar> Mkl<'a, T> {
     pub fn new(matrix: &'a Matrix<T>, vectors: Vectors, threads: usize) -> Result<Self, DeviceError> {
         let missing = || DeviceError::Unfit("libmkl_rt was not found; `python3 -m pip install mkl` adds it".into());
-        let Libraries { mkl, threads: open_mp } = LIBRARIES.as_ref().ok_or_else(missing)?;
+        let mkl = MKL.as_ref().ok_or_else(missing)?;
         if matrix.nnz() == 0 || c_int::try_from(matrix.nnz()).is_err() {
             return Err(DeviceError::Unfit("MKL takes from 1 to 2^31 - 1 entries".into()));
         }
@@ -116,9 +109,9 @@ impl<'a, T: Scalar> Mkl<'a, T> {
             function::<Setting>(mkl, "MKL_Set_Interface_Layer")?(LP64);
             // This holds for the calling thread alone, which is the search's and not one of the program's.
             function::<Setting>(mkl, "MKL_Set_Num_Threads_Local")?(threads as c_int);
-            if let Some(open_mp) = open_mp {
-                // Its idle threads would spin for 200 ms, while another product is timed.
-                function::<Setting>(open_mp, "kmp_set_blocktime")?(SPIN.as_millis() as c_int);
+            // Idle threads would spin for 200 ms, while another product is timed. GNU's OpenMP has no such function.
+            if let Ok(set_blocktime) = function::<Setting>(&PROCESS, "kmp_set_blocktime") {
+                set_blocktime(SPIN.as_millis() as c_int);
             }
             let mut this = Self {
                 matrix,
@@ -189,5 +182,5 @@ impl<T> Drop for Mkl<'_, T> {
 #[cfg(test)]
 pub fn threads() -> usize {
     // SAFETY: the type is that of mkl_service.h.
-    unsafe { function::<Query>(&LIBRARIES.as_ref().unwrap().mkl, "MKL_Get_Max_Threads").unwrap()() as usize }
+    unsafe { function::<Query>(MKL.as_ref().unwrap(), "MKL_Get_Max_Threads").unwrap()() as usize }
 }
