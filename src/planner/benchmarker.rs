@@ -71,14 +71,18 @@ impl<'a, T: Scalar> Benchmarker<'a, T> {
         monitor: Monitor<'a>,
         injections: &'a [Injection],
     ) -> Self {
-        let admission = if testbed.drifts() { Admission::DRIFTING } else { Admission::STEADY }.at_most(spare_layouts);
+        let (of_candidates, of_baselines) = if testbed.drifts() {
+            (Admission::DRIFTING, Admission::DRIFTING_BASELINES)
+        } else {
+            (Admission::STEADY, Admission::STEADY)
+        };
         let size = (matrix.nnz() + (matrix.rows() + matrix.cols()) * vectors.count()) as u64;
         Self {
             testbed,
             harness,
             watcher: Watcher { monitor, injections },
-            candidates: Shortlist::new(admission),
-            loaded_baselines: Shortlist::new(admission),
+            candidates: Shortlist::new(of_candidates.at_most(spare_layouts)),
+            loaded_baselines: Shortlist::new(of_baselines.at_most(spare_layouts)),
             baselines: Vec::new(),
             skipped: Vec::new(),
             lets_baselines_go: !vectors.is_one(),

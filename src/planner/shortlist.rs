@@ -12,6 +12,8 @@ impl Admission {
     pub const STEADY: Self = Self { most: 4, close: 1.05 };
     /// A busy neighbour on the same core has been seen to slow a product by half.
     pub const DRIFTING: Self = Self { most: 10, close: 1.7 };
+    /// MKL's first time, taken just after its threads start, has been seen to be five times its later ones.
+    pub const DRIFTING_BASELINES: Self = Self { most: 10, close: 8.0 };
 
     pub fn at_most(self, most: usize) -> Self {
         Self { most: most.clamp(1, self.most), ..self }
