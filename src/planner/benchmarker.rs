@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::events::{Event, Monitor, Suspects};
 use super::inject::{Injection, fault_of};
 use super::preparer::{Packed, Rejection};
-use super::shortlist::{Admission, Listed, Shortlist};
+use super::shortlist::{Admission, DRIFT, Listed, Shortlist};
 use super::watched::Watched;
 use crate::backend::{Candidate, Compiled, DeviceError, Executable, Product, Testbed};
 use crate::graph::Graph;
@@ -200,9 +200,8 @@ impl<'a, T: Scalar> Benchmarker<'a, T> {
         let mut watched = baselines.map(|listed| self.watcher.baseline(&mut listed.item, limit)).collect_vec();
         watched.push(self.watcher.candidate(&mut best, limit));
         let mut results = self.watcher.measure_in_turns(&self.harness, watched)?;
-        // The best ran in turns with the others, so what disturbed one of them may have disturbed it.
-        let spread_within_copy = results.iter().flatten().map(|it| it.spread_within_copy).fold(0.0, f64::max);
         let own = results.pop().expect("the best ran last");
+        let baselines_spread = spread_of_close(&results.iter().flatten().copied().collect_vec());
         for (listed, result) in self.loaded_baselines.entries.iter().zip(results) {
             let name = listed.item.name.clone();
             self.baselines.retain(|baseline| baseline.name != name);
@@ -215,6 +214,8 @@ impl<'a, T: Scalar> Benchmarker<'a, T> {
         let LoadedCandidate { graph, layout_bytes, pack_time, product } = best;
         Ok(match outcome_of(own)? {
             Ok(measured) => {
+                // The best ran in turns with the baselines, so what disturbed one of them may have disturbed it.
+                let spread_within_copy = measured.spread_within_copy.max(baselines_spread);
                 let (measured, executable) =
                     (Measurement { spread_within_copy, ..measured }, product.into_executable());
                 Ok(Winner { graph, layout_bytes, pack_time, measured, executable })
@@ -222,6 +223,13 @@ impl<'a, T: Scalar> Benchmarker<'a, T> {
             Err(rejection) => Err((graph, rejection)),
         })
     }
+}
+
+/// The largest spread among the baselines that could be the fastest. The others do not touch the speedup.
+fn spread_of_close(baselines: &[Measurement]) -> f64 {
+    let least_us = baselines.iter().map(|it| it.time_us).fold(f64::INFINITY, f64::min);
+    let close = baselines.iter().filter(|it| it.time_us <= DRIFT * least_us);
+    close.map(|it| it.spread_within_copy).fold(0.0, f64::max)
 }
 
 /// Tells the failures that cost one candidate from those that cost the device.
@@ -260,5 +268,18 @@ impl Watcher<'_> {
             harness.measure_in_turns(&mut products.iter_mut().map(|it| it as &mut dyn Product).collect_vec())?;
         self.monitor.end_watch();
         Ok(results)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_baseline_far_behind_does_not_make_a_search_disturbed() {
+        let timed =
+            |time_us, spread| Measurement { time_us, spread, spread_within_copy: spread, samples: 9, max_error: 0.0 };
+        assert_eq!(spread_of_close(&[timed(400.0, 0.7), timed(100.0, 0.01), timed(120.0, 0.04)]), 0.04);
+        assert_eq!(spread_of_close(&[]), 0.0);
     }
 }

@@ -1,5 +1,8 @@
 //! The fastest products so far, which stay loaded for the final measurement.
 
+/// How far a CPU's times can be off: a busy neighbour on the same core has been seen to slow a product by half.
+pub const DRIFT: f64 = 1.7;
+
 /// Which products may yet turn out to be the fastest.
 #[derive(Clone, Copy)]
 pub struct Admission {
@@ -10,8 +13,7 @@ pub struct Admission {
 
 impl Admission {
     pub const STEADY: Self = Self { most: 4, close: 1.05 };
-    /// A busy neighbour on the same core has been seen to slow a product by half.
-    pub const DRIFTING: Self = Self { most: 10, close: 1.7 };
+    pub const DRIFTING: Self = Self { most: 10, close: DRIFT };
     /// MKL's first time, taken just after its threads start, has been seen to be five times its later ones.
     pub const DRIFTING_BASELINES: Self = Self { most: 10, close: 8.0 };
 
