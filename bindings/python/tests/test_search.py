@@ -85,7 +85,7 @@ def test_the_command_has_its_exit_codes() -> None:
 
 def test_a_faulting_candidate_costs_only_itself(arrays: Backend, monkeypatch: pytest.MonkeyPatch) -> None:
     a, x = laplacian(500), arrays.array(numpy.ones(500))
-    # With no budget a search tries only the default graph, with which every longer search begins.
+    # With a budget of 0 a search tries only the default graph, with which every longer search begins.
     victim = spmv_tune.tune(a, device=arrays.device, budget=0, use_cache=False).plan.graph
     monkeypatch.setattr(_search, "INJECTIONS", [f"{'crash' if arrays.device == 'cpu' else 'out-of-bounds'}={victim}"])
     with pytest.warns(TuningWarning, match="a new worker takes over"):
